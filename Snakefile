@@ -8,18 +8,27 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-min_version("9.0")
+min_version("9.27")
 
 ROOT = Path(str(workflow.current_basedir)).resolve()
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from quarkring.workflow.plan import TARGETS, plan_workflow
+from quarkring.workflow.plan import TARGETS, lift_default_rate_limit, plan_workflow
 from quarkring.workflow.sizes import LIGHT
 from quarkring.workflow.steps import plain
+
+sys.path.remove(str(ROOT / "scripts"))  # whose names might hide those of an including workflow
 
 plan = plan_workflow(workflow, ROOT, config)
 steps, tagging, aperture, studies = plan.steps, plan.tagging, plan.aperture, plan.studies
 ENVIRONMENT = str(ROOT / "envs" / "conda.yaml")
+
+
+report: "resources/report/workflow.rst"
+
+
+onstart:
+    lift_default_rate_limit(workflow)
 
 
 wildcard_constraints:
@@ -58,6 +67,7 @@ rule apply:
         plan.apply.targets,
 
 
+include: "rules/common.smk"
 include: "rules/learn.smk"
 include: "rules/tagging.smk"
 include: "rules/aperture.smk"

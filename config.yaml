@@ -85,7 +85,93 @@ aperture:
       starts: 5              # trainings from new weights, of which the best is kept
     ann_108: {type: mlp, hidden: [5, 6], learning_rate: 0.02, epochs: 2000, patience: 100, starts: 5}
 
-studies:
-  learning_curve:            # ε_eff and cost against training events
-    models: [tracks, gaussian, bdt, dnn]  # taggers, of which those in tagging.run are drawn
-    events: [2000, 10000, 40000, 100000]  # training sizes; none goes beyond tagging.n_train
+studies:                     # the papers' figures at reduced size; docs/studies.md has the keys
+  run: all                   # or tagging, aperture, or a list of the names in results/studies/
+  n_test: 10000              # events that score a tagger in a scan; null is all
+  n_validation: 3000         # and that calibrate it
+  scans:
+    overfitting:
+      models:
+        - {model: qubit, label: one SVM, members: 1, generations: 1}
+        - {model: qubit, label: "one SVM, by its margin", members: 1, generations: 1, vote: margin}
+        - {model: qubit, label: boosted ensemble}
+      fixed: {kernel.layers: auto, events_per_member: 500}
+      vary: {events: [500, 2000, 10000]}
+      on_training: true
+    boosting:
+      models: [qubit, gaussian]
+      fixed: {members: 20}
+      vary: {generations: [1, 2, 3, 5, 7, 10, 15]}
+      by: {events_per_member: [250, 500, 1000]}
+    qubit_depth:
+      models:
+        - {model: qubit, label: fixed scale, kernel.scale: 0.1}
+        - {model: qubit, label: equal median K, kernel.scale: auto}
+      fixed: {pca: 5, members: 10, events_per_member: 500}
+      vary: {generations: [1, 2, 3, 5, 7, 10, 15]}
+      by: {kernel.layers: [2, 10, 50]}
+    gaussian_depth:
+      models:
+        - {model: gaussian, label: fixed scale, kernel.scale: 1}
+        - {model: gaussian, label: equal median K, kernel.scale: auto}
+      fixed: {pca: 5, members: 10, events_per_member: 500}
+      vary: {generations: [1, 2, 3, 5, 7, 10, 15]}
+      by: {kernel.depth: [1, 2, 4, 6]}
+    ensemble_size:
+      models: [qubit, gaussian]
+      fixed: {events_per_member: 250}
+      vary: {members: [1, 2, 5, 10, 20, 50, 100]}
+    penalty:
+      models:
+        - {model: qubit, label: one SVM}
+        - {model: qubit, label: "one SVM, by its margin", vote: margin}
+      fixed: {kernel.layers: auto, members: 1, generations: 1, events: 2000}
+      vary: {C: [0.1, 1, 10, 100]}
+      on_training: true
+    components:
+      models:
+        - {model: qubit, kernel.layers: 50}
+        - {model: gaussian, kernel.depth: 6}
+      fixed: {members: 10, events_per_member: 500, kernel.scale: auto}
+      vary: {pca: [2, 5, 20]}
+    depth:
+      models: [gaussian]
+      fixed: {members: 4, events_per_member: 500, kernel.scale: auto}
+      vary: {kernel.depth: [1, 2, 4]}
+    learning_curve:
+      models: [tracks, gaussian, bdt, dnn]
+      fixed: {n_test: null, n_validation: null}
+      vary: {events: [2000, 10000, 40000, 100000]}
+      draw: cost
+    shots:
+      models: [gaussian]
+      fixed: {members: 10, events_per_member: 500}
+      vary: {kernel.shots: [16, 256, 4096, null]}
+    vqc_layers:
+      study: aperture
+      models: [vqc_angle]
+      fixed: {dataset: simple, events: 1000, max_iter: 1000}
+      vary: {layers: [1, 2, 3, 4, 5, 6, 7]}
+      repeats: 3
+    training_size:
+      study: aperture
+      models:
+        - vqc_angle
+        - {model: vqc_angle, label: "vqc_angle, raw read-out", readout: raw, values: [100, 500]}
+        - vqc_amplitude
+        - {model: vqc_amplitude, label: "vqc_amplitude, raw read-out", readout: raw}
+        - ann
+        - ann_108
+      vary: {events: [100, 500, 2000]}
+      repeats: 3
+    maps:
+      study: aperture
+      models: [vqc_angle, ann]
+      vary: {events: [500, 2000]}
+      draw: maps
+    noise:
+      study: aperture
+      models: [vqc_angle]
+      fixed: {dataset: simple, events: 1000, max_iter: 1000}
+      vary: {noise: [null, lima, belem, lagos]}
+      repeats: 3

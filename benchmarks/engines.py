@@ -171,8 +171,9 @@ def prediction() -> Iterator[Race]:
 @cache
 def trajectories() -> tuple[np.ndarray, np.ndarray]:
     """500 samples of the complex dataset of the built-in ring."""
+    from quarkring.aperture.features import FEATURES
+    from quarkring.aperture.labelling import track
     from quarkring.aperture.launch import launch
-    from quarkring.aperture.study import FEATURES, track
     from quarkring.aperture.tracking import Tracker
 
     tracker = Tracker(load_ring(RESOURCES / "ring" / "builtin.json"))

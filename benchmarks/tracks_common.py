@@ -13,7 +13,7 @@ from quarkring.learn.dataset import Dataset
 from quarkring.tagging.ingest import ingest
 from quarkring.tagging.layouts import LABEL
 from quarkring.tagging.simulation import simulate
-from quarkring.workflow.loading import load_config
+from quarkring.workflow.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 CHUNK = 40_000
@@ -38,7 +38,7 @@ def simulated(folder: Path, seed: int, *, train: int, validation: int, test: int
 
 def defaults(model: str, events: int) -> dict[str, Any]:
     """The settings that config.yaml gives one of the tagging models."""
-    spec = load_config(ROOT / "config.yaml", {}).tagging.models[model]
+    spec = Plan(ROOT, {}).config.tagging.models[model]
     return spec.model_dump() | {"events": events, "seed": 1, "engine": "fast"}
 
 

@@ -1,19 +1,23 @@
 """Write conda.yaml from requirements.txt: Snakemake copies it, so it cannot refer to that file."""
 
+import re
+import tomllib
 from pathlib import Path
 
 HERE = Path(__file__).parent
 
 
 def conda_environment() -> str:
-    pins = "".join(
-        f'      - "{pin}"\n' for pin in (HERE / "requirements.txt").read_text().splitlines()
-    )
+    project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())["project"]
+    extras = {name for names in project["optional-dependencies"].values() for name in names}
+    extras -= {"mpmath"}  # which SymPy needs; no job needs the other tools
+    python = re.sub(r"[^\d.]", "", project["requires-python"])
+    pins = (HERE / "requirements.txt").read_text().splitlines()
     return (
         "# Written by make_conda.py from requirements.txt.\n"
         "channels: [conda-forge]\n"
-        f"dependencies:\n  - python=3.11\n  - pip\n  - pip:\n{pins}"
-    )
+        f"dependencies:\n  - python={python}\n  - pip\n  - pip:\n"
+    ) + "".join(f'      - "{pin}"\n' for pin in pins if pin.partition("==")[0] not in extras)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ rule search:
         code=steps.code,
     log:
         "logs/search/{step}.log",
-    threads: max(1, (workflow.resource_settings.cores or 1) // len(aperture.searches))
+    threads: max(1, plan.local * (workflow.resource_settings.cores or 1) // len(aperture.searches))
     resources:
         mem_mb=steps.memory,
         runtime=steps.minutes,

@@ -5,6 +5,7 @@ rule tagging_section:
     """Write what the pages say of tagging."""
     input:
         dataset=tagging.dataset.folder,
+        checksums=tagging.checksums,
         summary="results/tagging/summary.csv",
         bins="results/tagging/bins.csv",
         differences="results/tagging/differences.csv",
@@ -15,6 +16,7 @@ rule tagging_section:
         models=expand("results/tagging/{model}/model.npz", model=tagging.models),
     output:
         section="results/cache/sections/tagging.json",
+        gallery=gallery("tagging"),
     params:
         settings=tagging.section,
         code=steps.template("section", "tagging"),
@@ -40,6 +42,7 @@ rule aperture_section:
         arrays=[file for model in aperture.models.values() for file in model.arrays],
     output:
         section="results/cache/sections/aperture.json",
+        gallery=gallery("aperture"),
     params:
         settings=aperture.section,
         code=steps.template("section", "aperture"),
@@ -62,6 +65,7 @@ rule boundary_section:
         optics=[ring / "optics.json" for ring in aperture.rings.values()],
     output:
         section="results/cache/sections/boundary.json",
+        gallery=gallery("boundary"),
     params:
         settings=aperture.search_section,
         code=steps.template("section", "boundary"),
@@ -79,10 +83,12 @@ rule boundary_section:
 rule studies_section:
     """Write what the pages say of the studies."""
     input:
-        curve="results/studies/learning_curve.csv",
-        figure="results/studies/learning_curve.png",
+        figures=studies.files(".csv", ".png", ".pdf"),
+        claims="results/studies/claims.csv",
+        audits=[audit for _, audit in studies.audited],
     output:
         section="results/cache/sections/studies.json",
+        gallery=gallery("studies"),
     params:
         settings=studies.section,
         code=steps.template("section", "studies"),

@@ -43,6 +43,26 @@ rule ingest:
         "../scripts/ingest.py"
 
 
+rule checksums:
+    """Take the checksums of the event files, for the record."""
+    input:
+        files=steps.input("files"),
+    output:
+        checksums="results/cache/checksums/{step}/checksums.json",
+    params:
+        settings=steps.settings,
+        code=steps.code,
+    log:
+        "logs/checksums/{step}.log",
+    resources:
+        mem_mb=steps.memory,
+        runtime=steps.minutes,
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/checksums.py"
+
+
 rule calibrate:
     """Calibrate a model's vote on validation events, and tag the test events."""
     input:
@@ -100,8 +120,8 @@ rule tag:
     log:
         "logs/tag/{tagger}/{stem}.log",
     resources:
-        mem_mb=plan.apply.memory,
-        runtime=24 * 60,
+        mem_mb=lambda wildcards: plan.apply.size(wildcards).memory_mb,
+        runtime=lambda wildcards: plan.apply.size(wildcards).minutes,
     conda:
         ENVIRONMENT
     script:

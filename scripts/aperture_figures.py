@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from quarkring.aperture import plots
+from quarkring.aperture.optics_plot import plot_optics
 from quarkring.aperture.rings import load_ring
 from quarkring.aperture.scores import TRACKED, mistakes
 from quarkring.plotting import colours
@@ -22,7 +23,7 @@ with job(snakemake):
     colour = colours(summary["model"].tolist())
     boundaries = dict(iter(read_table(given.boundaries).groupby("model", sort=False)))
     wrong = mistakes(pd.read_parquet(given.predictions))
-    plots.plot_optics(folder / "optics.png", load_ring(given.ring))
+    plot_optics(folder / "optics.png", load_ring(given.ring))
     plots.plot_accuracy(folder / "accuracy.png", summary, colour)
     plots.plot_maps(folder / "maps.png", pd.read_parquet(given.particles), wrong)
     plots.plot_boundaries(folder / "boundaries.png", boundaries.pop(TRACKED), boundaries, colour)

@@ -21,7 +21,7 @@ with job(snakemake) as settings:
     view = read_archive(snakemake.input.projection)
     projection = Projection.from_state(view)
     members = StoredMembers(read_archive(snakemake.input.members))
-    jury = Jury(make_kernel(settings["kernel"], view), members)
+    jury = Jury(make_kernel(settings["kernel"], view), members, settings["vote"] == "margin")
     with Stopwatch(snakemake.output.seconds)("vote"):
         write_votes(
             snakemake.output.votes,

@@ -10,4 +10,4 @@ if TYPE_CHECKING:
 
 with job(snakemake) as settings:
     inputs = dict(snakemake.input.items())
-    write_section(snakemake.output.section, shipped(snakemake, "report"), settings, inputs)
+    write_section(snakemake.output, shipped(snakemake, "report"), settings, inputs)

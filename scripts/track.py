@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from quarkring.aperture.labelling import track
 from quarkring.aperture.rings import load_ring
-from quarkring.aperture.study import track
 from quarkring.aperture.tracking import Tracker
 from quarkring.workflow.job import job
 

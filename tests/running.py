@@ -7,24 +7,48 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import yaml
 
 ROOT = Path(__file__).parents[1]
 PRESETS = ROOT / "resources" / "presets"
+# Without the checkout's library, which the workflow must find for itself.
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+NUMBERS = [
+    *("tagging/summary.csv", "tagging/bins.csv", "aperture/summary.csv", "boundary/points.csv"),
+    *("studies/boosting.csv", "studies/training_size.csv", "studies/claims.csv"),
+]
 
 
-def snakemake(folder, *arguments, changes=None, preset="smoke", root=ROOT, succeeds=True):
-    """Snakemake's output, from a run in `folder` with a preset and some changes to it."""
+def command(folder, *arguments, changes=None, preset="smoke", root=ROOT):
+    """For a run in `folder` with a preset and some changes to it."""
     folder.mkdir(exist_ok=True)
     (folder / "changes.yaml").write_text(yaml.safe_dump(changes or {}))
     configs = [PRESETS / f"{preset}.yaml", folder / "changes.yaml"]
-    command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", root / "Snakefile"]
-    command += ["--directory", folder, "--configfile", *configs]
-    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, cwd=folder)
+    words = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", root / "Snakefile"]
+    return [*words, "--directory", folder, "--configfile", *configs]
+
+
+def run(words, folder, succeeds=True, **variables):
+    """A command's output."""
+    environment = ENVIRONMENT | variables
+    done = subprocess.run(words, capture_output=True, text=True, env=environment, cwd=folder)
     output = done.stdout + done.stderr
-    assert (done.returncode == 0) == succeeds, output[-5000:]
+    assert succeeds is None or (done.returncode == 0) == succeeds, output[-5000:]
     return output
+
+
+def snakemake(folder, *arguments, succeeds=True, **keywords):
+    return run(command(folder, *arguments, **keywords), folder, succeeds)
+
+
+def assert_same_numbers(folder, other, tables=NUMBERS):
+    for table in tables:
+        ours, theirs = (
+            pd.read_csv(each / "results" / table).filter(regex="^(?!.*seconds)")
+            for each in (folder, other)
+        )
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
 def jobs(output):

@@ -13,7 +13,8 @@ from matplotlib.image import imread
 from scipy.stats import binomtest, norm
 
 from quarkring import UserError, load_ring
-from quarkring.aperture import plots, study
+from quarkring.aperture import datasets, labelling, optics_plot, plots, study
+from quarkring.aperture.features import FEATURES, FIRST_TURN
 from quarkring.aperture.launch import directions, launch
 from quarkring.aperture.tracking import Tracker
 from quarkring.learn.dataset import SPLITS
@@ -31,7 +32,7 @@ def tracker():
 
 @pytest.fixture(scope="module")
 def particles(tracker):
-    return study.track(tracker, launch(tracker, 403, 13, TURNS), TURNS)
+    return labelling.track(tracker, launch(tracker, 403, 13, TURNS), TURNS)
 
 
 def grid(rays, symmetric, radii=40):
@@ -57,7 +58,7 @@ def test_about_half_survive_and_the_aperture_is_covered(path, skew):
     ring = load_ring(path)
     ring.append(at.ThinMultipole("skew", [0, skew], [0, 0]))
     tracker = Tracker(ring)
-    particles = study.track(tracker, launch(tracker, 300, 15, TURNS), TURNS)
+    particles = labelling.track(tracker, launch(tracker, 300, 15, TURNS), TURNS)
     assert 0.4 < particles.stable.mean() < 0.6
     assert not particles.groupby("ray").stable.all().any()
     assert (particles.y.min() < 0) == bool(skew)
@@ -71,15 +72,15 @@ def test_too_few_particles_or_rays(tracker, count, rays, key):
 
 def test_slices_give_the_same_particles(tracker, particles):
     launched = particles[["ray", "x", "y"]]
-    slices = [study.track(tracker, launched.iloc[k::3], TURNS) for k in range(3)]
-    nothing = study.track(tracker, launched.iloc[:0], TURNS)
+    slices = [labelling.track(tracker, launched.iloc[k::3], TURNS) for k in range(3)]
+    nothing = labelling.track(tracker, launched.iloc[:0], TURNS)
     pd.testing.assert_frame_equal(pd.concat([*slices, nothing]).sort_index(), particles)
 
 
 def test_features_are_the_ends_of_cells_1_5_and_8(tracker, particles):
     whole = particles[particles.turns_survived > 0]
     assert len(whole) < len(particles)
-    assert particles.drop(whole.index)[study.FEATURES["simple"]].isna().all(axis=None)
+    assert particles.drop(whole.index)[FEATURES["simple"]].isna().all(axis=None)
     # One pass through the file's lattice is one cell.
     cells = at.load_lattice(BUILTIN).track(tracker.start(whole.x, whole.y), 8)[0][:4, :, 0]
     for cell in (1, 5, 8):
@@ -95,14 +96,14 @@ def test_features_inside_an_element(tracker):
     ring = Tracker(tracker.ring, observe=1.0).ring  # so that each eighth falls inside a drift
     ring[:] = [*ring[:-2], at.Drift("straight", ring[-2].Length + ring[-1].Length)]
     moved = Tracker(ring)
-    first = study.track(moved, pd.DataFrame({"x": [3e-3], "y": [1e-3]}), 1).iloc[0]
+    first = labelling.track(moved, pd.DataFrame({"x": [3e-3], "y": [1e-3]}), 1).iloc[0]
     expected = ring.sbreak(22.5).track(moved.start(3e-3, 1e-3), refpts="sbreak")[0].ravel()
-    assert list(first[study.FIRST_TURN[:4]]) == pytest.approx(expected[:4])
+    assert list(first[FIRST_TURN[:4]]) == pytest.approx(expected[:4])
 
 
 @pytest.mark.parametrize(("name", "width"), [("simple", 4), ("complex", 12), ("launch", 2)])
 def test_a_dataset_holds_the_particles_that_it_names(tmp_path, particles, name, width):
-    dataset = study.write_study_dataset(tmp_path, particles, dataset=name, seed=[1, 2], **SIZES)
+    dataset = datasets.write_study_dataset(tmp_path, particles, dataset=name, seed=[1, 2], **SIZES)
     numbers = pd.read_parquet(dataset.identifiers).particle
     assert sorted(numbers) == list(np.flatnonzero(particles.turns_survived > 0))
     assert [dataset.sizes[split] for split in SPLITS] == [len(numbers) - 150, 50, 100]
@@ -116,7 +117,7 @@ def test_a_dataset_holds_the_particles_that_it_names(tmp_path, particles, name, 
 def test_the_seed_alone_sets_the_order(tmp_path, particles):
     def written(**options):
         options = {"dataset": "simple", "seed": 1, **SIZES, **options}
-        dataset = study.write_study_dataset(tmp_path, particles, **options)
+        dataset = datasets.write_study_dataset(tmp_path, particles, **options)
         return list(pd.read_parquet(dataset.identifiers).particle), np.load(tmp_path / "label.npy")
 
     order, label = written()
@@ -131,11 +132,11 @@ def test_the_seed_alone_sets_the_order(tmp_path, particles):
 def test_a_dataset_needs_enough_particles_of_both_fates(tmp_path, particles):
     options = {"dataset": "simple", "seed": 1, "n_validation": 50}
     with pytest.raises(UserError, match=r"none for testing.*aperture\.particles"):
-        study.write_study_dataset(tmp_path, particles, n_train=400, **options)
+        datasets.write_study_dataset(tmp_path, particles, n_train=400, **options)
     with pytest.raises(UserError, match=r"raise aperture\.n_train"):
-        study.write_study_dataset(tmp_path, particles, n_train=1, **options)
+        datasets.write_study_dataset(tmp_path, particles, n_train=1, **options)
     with pytest.raises(UserError, match=r"survive.*aperture\.turns"):
-        study.write_study_dataset(tmp_path, particles.assign(stable=True), n_train=9, **options)
+        datasets.write_study_dataset(tmp_path, particles.assign(stable=True), n_train=9, **options)
 
 
 @settings(max_examples=20)
@@ -199,6 +200,6 @@ def test_plots_show_every_model(tmp_path, particles, count):
 
 
 def test_the_optics_plot_shows_the_magnets(tmp_path, tracker):
-    plots.plot_optics(tmp_path / "optics.png", tracker.ring)
+    optics_plot.plot_optics(tmp_path / "optics.png", tracker.ring)
     pixels = (imread(tmp_path / "optics.png")[..., :3] * 255).round().astype(int) @ [65536, 256, 1]
     assert all(int(shade[1:], 16) in pixels for shade in (plots.SKY, plots.ORANGE, plots.GREEN))

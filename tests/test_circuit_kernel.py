@@ -146,3 +146,12 @@ def test_shots_sample_each_overlap_and_the_gram_matrix_is_repaired(kernel):
     assert np.array_equal(gram, gram.T)
     assert np.linalg.norm(gram - exact) < np.linalg.norm(measured - exact)
     assert not np.array_equal(kernel.set_params(random_state=2)(X), gram)
+
+
+@pytest.mark.parametrize("name", ["rx", "u", "h"])
+def test_a_sub_circuit_is_not_taken_for_the_gate_that_shares_its_name(name):
+    inner, outer, circuit = QuantumCircuit(1, name=name), QuantumCircuit(1), QuantumCircuit(1)
+    inner.ry(2 * Parameter("a"), 0)
+    outer.append(inner.to_gate(), [0])
+    circuit.append(outer.to_instruction(), [0])
+    assert CircuitKernel(circuit)([[0]], [[1]]).item() == pytest.approx(np.cos(1) ** 2, abs=1e-6)

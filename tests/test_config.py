@@ -10,7 +10,7 @@ from quarkring import UserError
 from quarkring.workflow.config import Aperture, Config, Tagging
 from quarkring.workflow.digests import LIBRARY, checksum, code_files
 from quarkring.workflow.inputs import by_stem, lattice_names
-from quarkring.workflow.loading import refuse_repeated_keys
+from quarkring.workflow.loading import refuse_pasting_slips
 from quarkring.workflow.plan import Plan
 from quarkring.workflow.specs import SPECS, GaussianSpec, QubitSpec
 
@@ -131,7 +131,14 @@ def test_a_repeated_key_is_refused(tmp_path):
         "tagging:\n  n_test: 100\nseed: 2\ntagging:\n  bins: equal\n"
     )
     with pytest.raises(UserError, match=r"tagging: is repeated .* line 4"):
-        refuse_repeated_keys(tmp_path / "mine.yaml")
+        refuse_pasting_slips(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("line", ["\xa0 n_test: 100", "  label: qr\xa0# mine", "  drop: [a,\xa0b]"])
+def test_a_non_breaking_space_is_named(tmp_path, line):
+    (tmp_path / "mine.yaml").write_text(f"tagging:\n{line}\n", "utf-8")
+    with pytest.raises(UserError, match="line 2 has a non-breaking space"):
+        refuse_pasting_slips(tmp_path / "mine.yaml")
 
 
 def test_lattices_of_one_stem_are_named_by_their_folders():
@@ -158,7 +165,7 @@ def test_a_file_that_a_lattice_calls_is_part_of_it(tmp_path, name, line):
 
 
 def test_imports_point_one_way_in_the_form_that_digests_follow():
-    layers = ["fast", "quantum", "learn", "tagging aperture", "workflow"]
+    layers = ["fast", "quantum", "learn", "tagging aperture", "studies", "workflow"]
     rank = {name: level for level, names in enumerate(layers) for name in names.split()}
     for file in LIBRARY.glob("*/*.py"):
         assert not re.search(r"^\s*(import quarkring|from \.)", file.read_text(), re.MULTILINE), (

@@ -182,7 +182,7 @@ def test_bad_tables_are_refused_with_the_cause(tmp_path, content, message):
 
 
 def test_a_glob_must_match(tmp_path):
-    with pytest.raises(UserError, match=r"No file matches .*\*\.root"):
+    with pytest.raises(UserError, match=r"no file matches .*\*\.root"):
         read_events(f"{tmp_path}/*.root")
 
 

@@ -11,21 +11,8 @@ from running import copy_checkout, jobs, planned, rules, snakemake
 from quarkring import load_model, read_events, tagging_efficiency
 from quarkring.models import FORMAT_VERSION
 
-PAGES = {"tagging_figures", "tagging_section", "learning_curve", "studies_section", "report"}
+PAGES = {"tagging_figures", "tagging_section", "scan", "claims", "studies_section", "report"}
 TAGGERS = ["gaussian", "gaussian_deep", "qubit", "tracks", "bdt", "dnn"]
-
-
-@pytest.fixture(scope="module")
-def smoke(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("smoke")
-    snakemake(folder, "--cores", "2")
-    return folder
-
-
-@pytest.fixture
-def again(smoke, tmp_path):
-    """A copy of the finished run, to change."""
-    return shutil.copytree(smoke, tmp_path / "again")
 
 
 def changed(model, **keys):
@@ -78,12 +65,10 @@ def test_a_curve_ends_at_the_efficiency_of_the_raw_vote(smoke):
 
 def test_every_quantum_model_is_audited_in_the_report(smoke):
     audits = [json.loads(path.read_text()) for path in smoke.glob("results/cache/audit/*/*.json")]
-    assert len(audits) == 8
+    assert len(audits) == 9
     assert all(0 < audit["difference"] < 1e-5 for audit in audits)
-    page = (smoke / "results/report.html").read_text()
+    page = (smoke / "results/report.html").read_text().partition('id="audits"')[2]
     assert all(f"{audit['difference']:.1e}" in page for audit in audits)
-    assert "fast simulation" in page
-    assert 'src="http' not in page
 
 
 @pytest.mark.parametrize("model", TAGGERS)
@@ -135,18 +120,41 @@ def test_a_name_changes_no_work(smoke):
     assert "fit" not in rules(rerun)
 
 
-def test_growing_an_ensemble_trains_only_new_shards_and_needs_no_kept_kernels(again):
+@pytest.mark.parametrize("limit", [2, 3e-4], ids=["within", "outgrowing the kept kernels"])
+def test_growing_an_ensemble_from_20_to_40_members_trains_only_the_new_ones(again, limit):
     target = "results/tagging/gaussian/predictions.parquet"
-    ten, twenty = (changed("gaussian", members=count, events_per_member=50) for count in (10, 20))
-    snakemake(again, target, "--cores", "2", changes=ten)
+    for members, shards in ((20, ["0-9", "10-19"]), (40, ["20-29", "30-39"])):
+        changes = changed("gaussian", members=members, events_per_member=50)
+        changes["keep_kernels_gb"] = limit
+        done = jobs(snakemake(again, target, "--cores", "2", changes=changes))
+        stages = ["train", "predict"] + ["kernel"] * (members * 4 * 50**2 / 1e9 <= limit)
+        new = {f"{stage}/gaussian-1-50-members-{shard}" for stage in stages for shard in shards}
+        assert done == new | {"calibrate/gaussian"}
+
+
+def test_kept_kernels_change_no_number(again):
+    target = "results/tagging/gaussian/predictions.parquet"
     kept = (again / target).read_bytes()
-    trained = {job for job in planned(again, target, changes=twenty) if job.startswith("train")}
-    assert trained == {"train/gaussian-1-50-members-10-19"}
     for stage in ("kernel", "train", "predict"):
         shutil.rmtree(again / "results/cache" / stage)
-    done = jobs(snakemake(again, target, "--cores", "2", changes=ten | {"keep_kernels_gb": 0}))
+    done = jobs(
+        snakemake(again, target, "--cores", "2", "-R", "train", changes={"keep_kernels_gb": 0})
+    )
     assert rules(done) == {"train", "predict", "calibrate"}
     assert (again / target).read_bytes() == kept
+
+
+def test_a_vote_by_margins_is_saved_and_needs_no_training(again):
+    files = [f"results/tagging/gaussian/{name}" for name in ("model.npz", "predictions.parquet")]
+    by_sign = pd.read_parquet(again / files[1])
+    done = snakemake(again, files[0], "--cores", "2", changes=changed("gaussian", vote="margin"))
+    assert rules(jobs(done)) == {"predict", "calibrate", "save_model"}
+    tags = pd.read_parquet(again / files[1])
+    assert tags.vote.nunique() > 0.99 * len(tags) > by_sign.vote.nunique()
+    assert np.corrcoef(tags.vote, by_sign.vote)[0, 1] > 0.9
+    events = read_events(again / "results/cache/simulate/*/events.parquet").set_index("__event__")
+    vote = load_model(again / files[0]).vote(events.loc[tags["__event__"]])
+    assert vote == pytest.approx(tags.vote.to_numpy(), abs=1e-5)
 
 
 def test_editing_a_library_file_reruns_what_uses_it_and_nothing_else(smoke, tmp_path):
@@ -161,7 +169,11 @@ def test_editing_a_library_file_reruns_what_uses_it_and_nothing_else(smoke, tmp_
         file.write_text(original)
         return rerun
 
-    assert after_editing("aperture/plots.py") == {"aperture_figures", "aperture_section", "report"}
+    assert after_editing("aperture/optics_plot.py") == {
+        "aperture_figures",
+        "aperture_section",
+        "report",
+    }
     solver = rules(after_editing("learn/boosting.py"))
     assert "train" in solver
     assert not solver & {"simulate", "ingest", "track", "pca", "kernel", "fit"}

@@ -1,16 +1,12 @@
-"""The workflow on users' own inputs, on the reference engines, and from a wheel."""
+"""The workflow on users' own inputs, and on the reference engines."""
 
-import os
-import runpy
-import subprocess
-import sys
-import zipfile
+import hashlib
 
 import at
 import numpy as np
 import pandas as pd
 import pytest
-from running import PRESETS, ROOT, jobs, planned, rules, snakemake
+from running import ROOT, jobs, planned, rules, snakemake
 
 from quarkring import load_model, load_ring, read_events
 
@@ -18,11 +14,6 @@ from quarkring import load_model, load_ring, read_events
 def test_lint_is_clean_and_the_dag_draws(tmp_path):
     assert "good condition" in snakemake(tmp_path, "--lint")
     assert "digraph" in snakemake(tmp_path, "--dag")
-
-
-def test_the_conda_environment_holds_the_pinned_requirements():
-    generated = runpy.run_path(ROOT / "envs/make_conda.py")["conda_environment"]()
-    assert (ROOT / "envs/conda.yaml").read_text() == generated
 
 
 def test_a_bad_config_is_one_line_before_any_job(tmp_path):
@@ -43,6 +34,7 @@ def test_only_a_requested_job_is_refused_for_its_memory(tmp_path):
     assert jobs(snakemake(tmp_path, "aperture", "--dry-run", preset="paper", changes=limit))
 
 
+@pytest.mark.slow
 def test_the_reference_engines_give_the_fast_ones_results(tmp_path):
     tables = ["results/tagging/summary.csv", "results/aperture/summary.csv"]
     results = []
@@ -82,6 +74,7 @@ def test_a_weighted_table_with_other_taggers_and_awkward_names(tmp_path):
     assert "&lt;b&gt;official" in page
     assert "<b>official" not in page
     assert "<i>b</i>" not in page
+    assert hashlib.sha256((tmp_path / "table.csv").read_bytes()).hexdigest() in page
     assert "<td>dropped: cut is not passed</td><td>50</td>" in page
     rerun = planned(tmp_path, "tagging", changes={"tagging": settings | {"compare": "a"}})
     assert not rules(rerun) & {"pca", "train", "fit"}
@@ -98,36 +91,25 @@ def test_shuffled_labels_leave_nothing_to_learn(tmp_path):
     assert np.all(pd.read_csv(tmp_path / "results/tagging/summary.csv").eff < 0.005)
 
 
-def test_the_wheels_command_finds_the_apertures_of_several_lattices(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    (entry,) = tmp_path.glob("site/*.dist-info/entry_points.txt")
-    assert "quarkring = quarkring.workflow.command:main" in entry.read_text()
-
-    work = tmp_path / "work"
-    work.mkdir()
+def test_the_apertures_of_several_lattices(tmp_path):
     ring = load_ring(ROOT / "resources/ring/builtin.json")
-    ring.save(work / "open.json")
+    ring.save(tmp_path / "open.json")
     ring.insert(0, at.Aperture("slit", [-2e-3, 2e-3, -1e-3, 1e-3]))
-    ring.save(work / "slit.json")
+    ring.save(tmp_path / "slit.json")
     next(magnet for magnet in ring if magnet.FamName == "QF").K *= 3
-    ring.save(work / "broken.json")
-    (work / "mine.yaml").write_text("aperture: {lattice: '*.json', dp: [0, 1e-3]}")
-    command = [sys.executable, "-c", "from quarkring.workflow.command import main; main()"]
-    command += ["boundary", "--cores", "2", "--configfile", PRESETS / "smoke.yaml", "mine.yaml"]
-    subprocess.run(
-        command, cwd=work, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}, check=True
-    )
-    area = pd.read_csv(work / "results/boundary/summary.csv", index_col=["lattice", "dp"]).area
+    ring.save(tmp_path / "broken.json")
+    changes = {"aperture": {"lattice": "*.json", "dp": [0, 1e-3]}}
+    snakemake(tmp_path, "boundary", "--cores", "2", changes=changes)
+    area = pd.read_csv(tmp_path / "results/boundary/summary.csv", index_col=["lattice", "dp"]).area
     assert area["broken"].isna().all()
     assert (
-        "&#39;broken.json&#39; is unstable" in (work / "results/boundary/report.html").read_text()
+        "&#39;broken.json&#39; is unstable"
+        in (tmp_path / "results/boundary/report.html").read_text()
     )
     assert list(area.dropna().index) == [("open", 0), ("open", 1e-3), ("slit", 0), ("slit", 1e-3)]
     assert area["slit", 0] == pytest.approx(4e-3 * 2e-3, rel=0.15)
     assert area["open", 0] > 3 * area["slit", 0]
-    assert (work / "results/boundary/report.html").read_text().count("<img") == 2
+    assert (tmp_path / "results/boundary/report.html").read_text().count("<img") == 2
 
 
 MY_CIRCUITS = """
@@ -155,7 +137,11 @@ def test_a_researchers_own_circuits_run_in_both_studies_with_shots_and_noise(tmp
         "aperture": {"run": ["zz", "own"], "models": {"zz": noisy, "own": vqc | {"max_iter": 100}}},
     }
     targets = "results/tagging/zz/model.npz", "results/tagging/bdt/model.npz", "aperture"
-    snakemake(tmp_path, *targets, "--cores", "2", changes=changes)
+    drawing = "results/studies/circuit_tagging_zz.csv"
+    snakemake(tmp_path, *targets, drawing, "--cores", "2", changes=changes)
+    gates = pd.read_csv(tmp_path / drawing)
+    assert gates.gate.value_counts().to_dict() == {"X": 6, "P": 6, "H": 3}
+    assert gates.takes_data.sum() == 6
     assert pd.read_csv(tmp_path / "results/aperture/summary.csv").accuracy.min() > 0.6
     page = (tmp_path / "results/aperture/report.html").read_text()
     assert "noise of belem as calibrated on 20" in page

@@ -3,3 +3,5 @@
 rerun-triggers: [mtime, params, input, software-env]
 # Jobs are single-threaded, so solving for the best schedule gains nothing and costs time.
 scheduler: greedy
+# What a killed job left half written is made again.
+rerun-incomplete: true

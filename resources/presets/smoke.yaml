@@ -24,4 +24,10 @@ aperture:
     ann: {epochs: 50, starts: 1}
     ann_108: {epochs: 50, starts: 1}
 studies:
-  learning_curve: {models: [gaussian, bdt], events: [800, 2000]}
+  run: [wigner, binning, ghz, circuits, overfitting, boosting, learning_curve, training_size, maps]
+  scans:
+    overfitting: {fixed: {events_per_member: 200}, vary: {events: [400]}}
+    boosting: {fixed: {members: 2}, vary: {generations: [1, 3]}, by: {events_per_member: [200]}}
+    learning_curve: {models: [gaussian, bdt], vary: {events: [800, 2000]}}
+    training_size: {models: [vqc_amplitude, ann], vary: {events: [160]}, repeats: 2}
+    maps: {vary: {events: [160]}}

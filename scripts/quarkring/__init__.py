@@ -1,7 +1,16 @@
 """Quantum machine learning for B flavour tagging and dynamic aperture."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+__version__ = "0.1.0"
+
+# A wheel has the workflow inside the library, and a checkout has it two folders up.
+_LIBRARY = Path(__file__).resolve().parent
+SNAKEFILE = (
+    _LIBRARY / "packaged" if (_LIBRARY / "packaged").is_dir() else _LIBRARY.parents[1]
+) / "Snakefile"
 
 # Each name is imported on first use, so that nobody pays for Qiskit to read a file.
 _MODULES = {
@@ -19,7 +28,7 @@ _MODULES = {
     "read_events": "tagging.events",
     "tagging_efficiency": "tagging.efficiency",
 }
-__all__ = list(_MODULES)
+__all__ = [*_MODULES, "SNAKEFILE"]
 
 
 def __getattr__(name: str) -> Any:

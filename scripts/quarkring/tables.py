@@ -5,16 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
-NAMES = ("model", "other", "lattice", "dataset", "fault")
+NAMES = ("model", "line", "other", "lattice", "dataset", "fault")  # text, whatever they look like
 # A spreadsheet takes a cell that starts with one of these for a formula, unless a quote leads.
 _FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 _QUOTED = re.compile(r"^'(?='*[=+\-@\t\r])")
 
 
 def _renamed(table: pd.DataFrame, pattern: re.Pattern[str], replacement: str) -> pd.DataFrame:
-    columns = table.columns.intersection(list(NAMES))
+    def rename(cell: object) -> object:
+        return pattern.sub(replacement, cell) if isinstance(cell, str) else cell
+
+    texts = table.select_dtypes(exclude=["number", "bool"]).items()
     return table.assign(
-        **{name: [pattern.sub(replacement, text) for text in table[name]] for name in columns}
+        **{name: pd.Series(map(rename, cells), cells.index, cells.dtype) for name, cells in texts}
     )
 
 

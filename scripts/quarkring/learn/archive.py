@@ -23,7 +23,9 @@ def read_archive(path: str | Path) -> Arrays:
     try:
         return np.lib.npyio.NpzFile(path, allow_pickle=False)  # type: ignore[arg-type]
     except zipfile.BadZipFile:
-        raise UserError(f"{path} is cut short, or is no .npz file. Delete it and rerun.") from None
+        raise UserError(
+            f"{path} is cut short, or is no .npz file. Delete it and run again."
+        ) from None
 
 
 def prefixed(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:

@@ -17,7 +17,8 @@ def voter(
     settings: Mapping[str, Any], names: Sequence[str], arrays: Arrays
 ) -> Callable[[np.ndarray], np.ndarray]:
     projection = Projection.from_state(arrays)
-    jury = Jury(make_kernel(settings["kernel"], arrays), StoredMembers(arrays))
+    soft = settings.get("vote") == "margin"
+    jury = Jury(make_kernel(settings["kernel"], arrays), StoredMembers(arrays), soft)
     return lambda features: jury.vote(projection(features))
 
 

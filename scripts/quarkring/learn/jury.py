@@ -21,15 +21,18 @@ LARGEST_IN_FLOAT32 = 3e4
 
 
 class Jury:
-    """`members` may read each member from disk when asked for it."""
+    """`members` may read each member from disk when asked for it.
 
-    def __init__(self, kernel: Kernel, members: Sequence[Member]) -> None:
-        self.kernel, self.members = kernel, members
+    Each SVM's h is the sign of its margin or, if `soft`, the tanh of it.
+    """
+
+    def __init__(self, kernel: Kernel, members: Sequence[Member], soft: bool = False) -> None:
+        self.kernel, self.members, self.soft = kernel, members, soft
         self._remembered: dict[int, tuple[Member, Any]] = {}
         self._room = STATE_BYTES
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Jury, (self.kernel, self.members)
+        return Jury, (self.kernel, self.members, self.soft)
 
     def margins(self, rows: np.ndarray) -> Iterator[tuple[slice, int, Member, np.ndarray]]:
         """For a span of rows and a member: the decision functions [row, generation]."""
@@ -49,20 +52,23 @@ class Jury:
                     bar.update()
 
     def decisions(self, rows: np.ndarray) -> np.ndarray:
-        """h = ±1 [member, generation, row]."""
+        """h [member, generation, row]."""
         shape = len(self.members), len(self.members[0].alphas), len(rows)
-        decisions = np.empty(shape, np.int8)
+        decisions = np.empty(shape, np.float32 if self.soft else np.int8)
         for span, index, _, margins in self.margins(rows):
-            decisions[index, :, span] = 2 * (margins.T > 0).view(np.int8) - 1
+            decisions[index, :, span] = self._decide(margins.T)
         return decisions
 
     def vote(self, rows: np.ndarray) -> np.ndarray:
         """Σαh / Σα over all members and generations."""
-        in_favour, total = np.zeros((2, len(rows)))
+        weighted, total = np.zeros((2, len(rows)))
         for span, _, member, margins in self.margins(rows):
-            in_favour[span] += (margins > 0) @ member.alphas
+            weighted[span] += self._decide(margins) @ member.alphas
             total[span] += member.alphas.sum()
-        return np.clip((2 * in_favour - total) / np.where(total, total, 1), -1, 1)
+        return np.clip(weighted / np.where(total, total, 1), -1, 1)
+
+    def _decide(self, margins: np.ndarray) -> np.ndarray:
+        return np.tanh(margins) if self.soft else 2 * (margins > 0).view(np.int8) - 1
 
     def _embedded(self, index: int) -> tuple[Member, Any]:
         if index in self._remembered:

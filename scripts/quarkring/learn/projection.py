@@ -52,9 +52,12 @@ class Projection:
         largest = np.abs(projection(features)).max(axis=0).astype(float)
         return replace(projection, scale=np.pi / 2 / np.where(largest > 0, largest, 1))
 
+    @property
+    def width(self) -> int:
+        return self.components.shape[1] if self.components.size else len(self.mean)
+
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        width = self.components.shape[1] if self.components.size else len(self.mean)
-        projected = np.empty((len(features), width), np.float32)
+        projected = np.empty((len(features), self.width), np.float32)
         for start in range(0, len(features), 1024):  # float64 for the sums, in cache-sized parts
             part = _filled(features[start : start + 1024]) - self.mean
             part /= self.spread

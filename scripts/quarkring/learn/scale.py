@@ -3,9 +3,9 @@
 import numpy as np
 
 from quarkring.errors import UserError
+from quarkring.limits import MEDIAN_K
 from quarkring.quantum.kernel import Kernel
 
-MEDIAN_K = 0.25  # the tagging paper's depth-1 kernel has 0.24
 SAMPLE, BLOCK = 2048, 8
 
 

@@ -5,7 +5,7 @@ model that is no ensemble has one member of one generation, and its vote for h.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,3 +44,21 @@ def running_votes(paths: Iterable[str | Path], split: Split) -> Iterator[np.ndar
 
 def final_vote(paths: Iterable[str | Path], split: Split) -> np.ndarray:
     return deque(running_votes(paths, split), maxlen=1)[0][-1]
+
+
+def partial_votes(
+    paths: Iterable[str | Path], split: Split, stops: Sequence[Sequence[int]]
+) -> list[np.ndarray]:
+    """The vote at each (members, generations) of `stops`, in one pass."""
+    found = {
+        index: by_generation[generations - 1].copy()
+        for count, by_generation in enumerate(running_votes(paths, split), 1)
+        for index, (members, generations) in enumerate(stops)
+        if members == count
+    }
+    return [found[index] for index in range(len(stops))]
+
+
+def voted_rows(path: str | Path) -> int:
+    shard = read_archive(path)
+    return sum(shard[split].shape[-1] for split in shard if split != "alphas")

@@ -11,9 +11,9 @@ from quarkring.learn.dataset import Dataset
 from quarkring.learn.projection import FIT_ROWS, Projection
 from quarkring.learn.readout import Readout
 from quarkring.learn.vqc import VQC
+from quarkring.limits import qubits_for
 from quarkring.quantum import own_circuits
 from quarkring.quantum.devices import snapshot_record
-from quarkring.quantum.variational import qubits_for
 
 AUDITED_ROWS = 32
 
@@ -45,9 +45,9 @@ def fit(settings: Mapping[str, Any], dataset: Dataset) -> dict[str, np.ndarray]:
     )
 
 
-def _restored(settings: Mapping[str, Any], projection: Projection, arrays: Arrays) -> VQC:
+def restored(settings: Mapping[str, Any], arrays: Arrays) -> VQC:
     vqc = _classifier(settings, arrays)
-    vqc.classes_, vqc.n_features_in_ = np.array([-1, 1]), len(projection.scale)
+    vqc.classes_, vqc.n_features_in_ = np.array([-1, 1]), Projection.from_state(arrays).width
     vqc.model_ = vqc._model()
     vqc.weights_, vqc.readout_ = arrays["weights"], Readout(*arrays["readout"])
     vqc.seed_ = int(arrays["shot_seed"])
@@ -58,7 +58,7 @@ def voter(
     settings: Mapping[str, Any], names: Sequence[str], arrays: Arrays
 ) -> Callable[[np.ndarray], np.ndarray]:
     projection = Projection.from_state(arrays)
-    vqc = _restored(settings, projection, arrays)
+    vqc = restored(settings, arrays)
     return lambda features: vqc.decision_function(projection(features))
 
 
@@ -66,7 +66,7 @@ def audit(
     settings: Mapping[str, Any], names: Sequence[str], arrays: Arrays, features: np.ndarray
 ) -> dict[str, Any]:
     projection = Projection.from_state(arrays)
-    vqc, rows = _restored(settings, projection, arrays), projection(features[:AUDITED_ROWS])
+    vqc, rows = restored(settings, arrays), projection(features[:AUDITED_ROWS])
     fast, reference = (
         vqc.model_.batch(rows, engine).probabilities(vqc.weights_)
         for engine in ("fast", "reference")

@@ -65,6 +65,10 @@ class QubitCircuitKernel(Kernel):
     @abstractmethod
     def _feature_map(self, features: int) -> FeatureMap: ...
 
+    def template(self, features: int) -> QuantumCircuit:
+        """The circuit, with a parameter for each feature."""
+        return self._feature_map(features).circuit.copy()
+
     @property
     def library(self) -> str:
         return "Qiskit" if self.noise is None else "Qiskit Aer"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import AnnotatedOperation, Gate
+from qiskit.circuit import AnnotatedOperation, Gate, Instruction
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Clifford
 
@@ -36,6 +36,18 @@ def _not_gates(circuit: QuantumCircuit) -> Iterator[str]:
         yield from [operation.name] if definition is None else _not_gates(definition)
 
 
+def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
+    """With sub-circuits written out. Qiskit goes by names, and would take one called rx for Rx."""
+    opened = circuit.copy_empty_like()
+    for instruction in circuit.data:
+        operation = instruction.operation
+        if type(operation) in (Gate, Instruction) and operation.definition is not None:
+            opened.compose(_opened(operation.definition), instruction.qubits, inplace=True)
+        else:
+            opened.append(instruction)
+    return opened
+
+
 def plain_gates(circuit: QuantumCircuit) -> QuantumCircuit:
     """The same unitary and parameters, in the gates of `BASIS` alone."""
     if not isinstance(circuit, QuantumCircuit):
@@ -48,7 +60,7 @@ def plain_gates(circuit: QuantumCircuit) -> QuantumCircuit:
         raise UserError("The circuit has no parameters; give it a Parameter for each input.")
     try:  # an ansatz does not start from |0…0⟩, so no idle qubit may be borrowed as a clean one
         translated = transpile(
-            circuit, basis_gates=BASIS, optimization_level=0, qubits_initially_zero=False
+            _opened(circuit), basis_gates=BASIS, optimization_level=0, qubits_initially_zero=False
         )
     except QiskitError as error:
         raise UserError(f"Qiskit cannot break the circuit into standard gates: {error}") from None

@@ -15,7 +15,6 @@ from quarkring.quantum.circuits import check_qubits
 
 @lru_cache(maxsize=8)
 def _papers_map(qubits: int, layers: int, seed: int, features: int) -> FeatureMap:
-    check_count("qubits", qubits)
     check_count("layers", layers)
     check_qubits(qubits)
     if qubits * layers < features:
@@ -41,22 +40,19 @@ class QubitKernel(QubitCircuitKernel):
     """The overlap of the states that `layers` layers on `qubits` qubits prepare.
 
     A layer is H, Rz of the next feature and a fixed Ry on every qubit, then a ring of fixed CRx.
+    `layers="auto"` is the fewest that encode every feature.
     `seed` draws the fixed angles. `engine="reference"` takes its states from Qiskit.
     The arguments after it are those of `CircuitKernel`.
     """
 
     qubits: int = 10
-    layers: int = 52
+    layers: int | str = 52
     seed: int = 0
     engine: str = "fast"
     shots: int | None = None
     noise: Any = None
     random_state: Any = None
     sampler: Any = None
-
-    def template(self, features: int) -> QuantumCircuit:
-        """The circuit, with a parameter for each feature."""
-        return self._feature_map(features).circuit.copy()
 
     def circuit(self, x: ArrayLike) -> QuantumCircuit:
         """The circuit of one event."""
@@ -66,4 +62,6 @@ class QubitKernel(QubitCircuitKernel):
     def _feature_map(self, features: int) -> FeatureMap:
         if not isinstance(self.seed, int | np.integer):
             raise UserError(f"seed is {self.seed!r}; it fixes the circuit, so it must be a number.")
-        return _papers_map(self.qubits, self.layers, self.seed, features)
+        check_count("qubits", self.qubits)
+        layers = -(-features // self.qubits) if self.layers == "auto" else self.layers
+        return _papers_map(self.qubits, layers, self.seed, features)

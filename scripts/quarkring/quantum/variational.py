@@ -8,6 +8,7 @@ import numpy as np
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
 from quarkring.errors import UserError, check_choice, check_count
+from quarkring.limits import qubits_for
 from quarkring.quantum import amplitudes
 from quarkring.quantum.circuits import check_qubits, plain_gates
 from quarkring.quantum.devices import device_for
@@ -16,11 +17,6 @@ from quarkring.quantum.kernel import ENGINES
 from quarkring.quantum.noise import NoisyExperiment
 from quarkring.quantum.program import Program
 from quarkring.quantum.simulator import Batch
-
-
-def qubits_for(features: int, encoding: str) -> int:
-    check_choice("encoding", encoding, ("angle", "amplitude"))
-    return features if encoding == "angle" else max(1, (features - 1).bit_length())
 
 
 def entangling_layers(qubits: int, layers: int) -> QuantumCircuit:
@@ -47,6 +43,7 @@ class VariationalCircuit:
         noise: Any = None,
         sampler: Any = None,
     ) -> None:
+        check_choice("encoding", encoding, ("angle", "amplitude"))
         self.qubits, self.by_angle = qubits_for(features, encoding), encoding == "angle"
         check_qubits(self.qubits)
         self.noise, self.sampler, self.own_ansatz = noise, sampler, ansatz is not None

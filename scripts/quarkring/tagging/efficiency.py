@@ -88,7 +88,7 @@ class TaggingEfficiency:
         sums, squares = (np.bincount(cell, w, shape[0] * shape[1]) for w in (weight, weight**2))
         return Tally(sums.reshape(shape), squares.reshape(shape))
 
-    def _event_shifts(self) -> np.ndarray:
+    def event_shifts(self) -> np.ndarray:
         """How much each event moves ε_eff, to first order."""
         return self._weight * self._all.influence.ravel()[self._cell]
 
@@ -148,7 +148,7 @@ def paired_difference(
     is_b0, weight = _checked_truth(flavour, sample_weight)
     a = TaggingEfficiency(is_b0, _checked_tags(qr_a, "qr_a", len(is_b0)), bins, weight)
     b = TaggingEfficiency(is_b0, _checked_tags(qr_b, "qr_b", len(is_b0)), bins, weight)
-    return a.value - b.value, float(np.linalg.norm(a._event_shifts() - b._event_shifts()))
+    return a.value - b.value, float(np.linalg.norm(a.event_shifts() - b.event_shifts()))
 
 
 def _mu(both: Tally, b0: Tally, anti_b0: Tally) -> Estimate:

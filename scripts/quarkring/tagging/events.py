@@ -1,6 +1,5 @@
 """Read event files: whole into a DataFrame, or in batches for a trained model."""
 
-import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from quarkring.errors import UserError
+from quarkring.paths import find_files
 from quarkring.tagging.cut import Cut
 from quarkring.tagging.event_features import Features, choose_features, model_features
 from quarkring.tagging.files import Batch, EventFile
@@ -41,7 +41,9 @@ def read_events(
     """
     import pandas as pd
 
-    files = _expand(paths)
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if not (files := list(map(Path, find_files("paths", patterns)))):
+        raise UserError("No event file was given. Pass a file, a glob or a list of them.")
     selection = Cut(cut) if cut else None
     cut_columns = selection.columns if selection else []
     chosen = choose_features(open_events(files[0]), features, drop)
@@ -96,19 +98,6 @@ def _identifiers(batch: Batch) -> pa.Table:
     for name in batch.file.identifiers:
         table = table.append_column(name, batch.identifier(name))
     return table
-
-
-def _expand(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
-    files = []
-    for entry in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = Path(entry).expanduser()
-        found = [path] if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
-        if not found:
-            raise UserError(f"No file matches {entry}. Check the path; it starts in {Path.cwd()}.")
-        files += [Path(name) for name in found]
-    if not files:
-        raise UserError("No event file was given. Pass a file, a glob or a list of them.")
-    return files
 
 
 def _other_columns(file: EventFile, features: Features) -> list[str]:

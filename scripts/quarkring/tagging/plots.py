@@ -1,7 +1,6 @@
 """The figures of the tagging report. Tables hold fractions; axes show percent."""
 
 import math
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle
@@ -13,19 +12,16 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from quarkring.plotting import BLUE, VERMILION, figure
+from quarkring.plotting import BLUE, GUIDE, MARKERS, VERMILION, figure, wrapped
 
 WIDTH = 9.0  # inches
 PANELS_PER_ROW = 4
-GUIDE = "0.45"
-# Colours repeat beyond the palette's length; these tell such models apart, in grey print too.
-MARKERS = "osD^vP<X>*h"
-EFFICIENCY = "Effective tagging efficiency (%)"
+EFFICIENCY = "effective tagging efficiency (%)"
 
 
 def plot_scores(path: str | Path, summary: pd.DataFrame, colour: Mapping[str, str]) -> None:
     """Each model's ε_eff, in the order given, beside the number of events behind it."""
-    names = [_wrapped(model, 30) for model in summary["model"]]
+    names = [wrapped(model, 30) for model in summary["model"]]
     row_height = 0.2 + 0.14 * max(name.count("\n") + 1 for name in names)
     with figure(path, WIDTH, 0.9 + row_height * len(names)) as canvas:
         axes, text = canvas.subplots(1, 2, sharey=True, width_ratios=(3, 2))
@@ -74,9 +70,9 @@ def plot_curves(
             _draw_curve(by_members, last, "members", colour[model], marker)
             handles.append(_draw_curve(by_generation, full, "generations", colour[model], marker))
 
-        by_generation.set(xlabel="Generations", ylabel=EFFICIENCY, title="With all members")
+        by_generation.set(xlabel="generations", ylabel=EFFICIENCY, title="with all members")
         by_generation.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        by_members.set(xlabel="Members", xscale="log", title="As the ensemble grows")
+        by_members.set(xlabel="members", xscale="log", title="as the ensemble grows")
         by_members.set_xlim(0.85, 1.2 * max([2, *(c["members"].max() for c in curves.values())]))
         by_members.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         by_members.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -85,14 +81,14 @@ def plot_curves(
             [Line2D([], [], color=GUIDE, linestyle=style) for style in ("-", "--")],
             ["last generation", "first generation"],
         )
-        canvas.legend(handles, [_wrapped(model, 24) for model in curves], loc="outside right upper")
+        canvas.legend(handles, [wrapped(model, 24) for model in curves], loc="outside right upper")
 
 
 def plot_qr(path: str | Path, predictions: Mapping[str, pd.DataFrame]) -> None:
     """The distribution of qr for each true flavour, a panel a model."""
     edges = np.linspace(-1, 1, 41)
     flavours = ((1, "true B⁰", BLUE, "-"), (-1, "true anti-B⁰", VERMILION, "--"))
-    with _panels(path, list(predictions), "qr", {"Events of the flavour (%)": 2.2}) as panels:
+    with _panels(path, list(predictions), "qr", {"events of the flavour (%)": 2.2}) as panels:
         for (axes,), events in zip(panels, predictions.values(), strict=True):
             for flavour, label, shade, style in flavours:
                 chosen = events[(events["flavour"] > 0) == (flavour > 0)]
@@ -150,7 +146,7 @@ def _panels(
     rows = math.ceil(len(models) / PANELS_PER_ROW)
     columns = math.ceil(len(models) / rows)
     width = min(WIDTH, 4.5 * columns)
-    titles = [_wrapped(model, int(10 * width / columns)) for model in models]
+    titles = [wrapped(model, int(10 * width / columns)) for model in models]
     title_height = 0.17 * max(title.count("\n") + 1 for title in titles)
     with figure(path, width, 0.2 + rows * (sum(strips.values()) + title_height + 0.5)) as canvas:
         grid = canvas.add_gridspec(
@@ -218,11 +214,3 @@ def _centre(axes: Axes, value: pd.Series, error: pd.Series) -> None:
 
 def _count(events: float) -> str:
     return f"{int(events):,}"
-
-
-def _wrapped(name: str, width: int) -> str:
-    """A name on several lines if need be, broken after an underscore or a space where it can be."""
-    # textwrap breaks after hyphens; the swap is undone by position, so true hyphens are kept.
-    lines = textwrap.wrap(name.replace("_", "-"), width, drop_whitespace=False)
-    ends = np.cumsum([len(line) for line in lines])
-    return "\n".join(name[end - len(line) : end] for line, end in zip(lines, ends, strict=True))

@@ -5,16 +5,18 @@ import re
 from pathlib import Path
 from typing import Any
 
+from quarkring.aperture.features import FEATURES
+from quarkring.paths import find_files
 from quarkring.workflow.config import Config
 from quarkring.workflow.digests import checksum
-from quarkring.workflow.inputs import find_files, lattice_files, lattice_names
+from quarkring.workflow.feasible import check_feasible
+from quarkring.workflow.inputs import lattice_files, lattice_names
 from quarkring.workflow.learning import Data, Trained, described, plan_model
 from quarkring.workflow.sizes import fixed
 from quarkring.workflow.specs import Spec
 from quarkring.workflow.steps import Step, Steps, plain
 
 BUILTIN = "resources/ring/builtin.json"
-FEATURES = {"simple": 4, "complex": 12, "launch": 2}
 TURNS_A_JOB = 650_000
 SECONDS_A_TURN = 1e-3  # of one particle in a large ring
 
@@ -30,6 +32,7 @@ class AperturePlan:
             for entry in given.lattice
             for file in ([entry] if entry == "builtin" else find_files("aperture.lattice", [entry]))
         ]
+        self.files: dict[str, str] = {}  # each lattice file's checksum
         self.rings = {name: self._ring(file) for name, file in lattice_names(files).items()}
         self.lattice, self.ring = next(iter(self.rings.items()))
         self.tracking = given.model_dump(include={"six_d", "observe", "physical_apertures"})
@@ -64,7 +67,10 @@ class AperturePlan:
         shown = self.settings.model_dump(exclude={"models", "method"})
         shown |= self.config.model_dump(include={"seed", "engine"})
         shown |= {"lattice": self.lattice, "dp": self.settings.dp[0]}
-        return plain({"template": "aperture", "config": shown, "models": described(self.models)})
+        sums = self.ring.settings["checksums"]
+        files = {name: each for name, each in self.files.items() if each in sums}
+        models = described(self.models)
+        return plain({"template": "aperture", "config": shown, "models": models, "files": files})
 
     @property
     def search_section(self) -> dict[str, Any]:
@@ -72,23 +78,32 @@ class AperturePlan:
             include={"lattice", "load", "turns", "rays", "dp", "method"}
         )
         shown |= self.tracking | {"seed": self.config.seed}
-        return plain({"template": "boundary", "config": shown, "lattices": list(self.rings)})
+        known = {"lattices": list(self.rings), "files": self.files}
+        return plain({"template": "boundary", "config": shown} | known)
 
-    def plan(self, spec: Spec, owner: str) -> Trained:
+    def features(self, spec: Spec) -> int:
+        return len(FEATURES[spec.dataset or "complex"])
+
+    def plan(
+        self, spec: Spec, owner: str, keep_kernels: bool = True, on_training: bool = True
+    ) -> Trained:
+        check_feasible(spec, self.features(spec), owner)
         given, kind = self.settings, spec.dataset or "complex"
         settings = given.model_dump(include={"n_train", "n_validation", "shuffle_labels"})
         settings |= {"dataset": kind, "seed": [self.config.seed, spec.repeat]}
         step = self.steps.add("dataset", kind, settings, {"tracks": self.tracks})
-        # Every particle gets a vote, so that each model draws a boundary of its own.
+        # Every particle gets a vote, whatever `on_training`, for each model's own boundary.
         scored: dict[str, int | None] = dict.fromkeys(("test", "validation", "train"))
-        data = Data(step, FEATURES[kind], given.n_train, scored, given.particles)
-        return plan_model(self.steps, self.config, spec, data, owner)
+        data = Data(step, self.features(spec), given.n_train, scored, given.particles)
+        return plan_model(self.steps, self.config, spec, data, owner, keep_kernels)
 
     def _ring(self, file: str) -> Step:
         builtin = file == "builtin"
         path = self.steps.root / BUILTIN if builtin else Path(file)
+        found = {BUILTIN if builtin else str(each): checksum(each) for each in lattice_files(path)}
+        self.files |= found
         settings = {
-            "checksums": [checksum(each) for each in lattice_files(path)],
+            "checksums": list(found.values()),
             "load": {} if builtin else self.settings.load.model_dump(exclude_none=True),
         }
         tag = re.sub(r"\W+", "_", Path(file).stem, flags=re.ASCII)[:40]

@@ -1,16 +1,20 @@
 """The jobs that tag new files. Their files are looked for only when `apply` is asked for."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from quarkring import kinds
 from quarkring.errors import UserError
+from quarkring.paths import find_files
 from quarkring.workflow.digests import code_digest
-from quarkring.workflow.inputs import by_stem, find_files, stamp
+from quarkring.workflow.inputs import by_stem, stamp
+from quarkring.workflow.sizes import Size, fixed
 from quarkring.workflow.tagging_plan import TaggingPlan
 
-STORED_MODEL_MB = 2500
+STORED_MODEL = fixed(2000, 10_000)  # of unknown size, so allow for a large one
+LEAST_ROW_BYTES = 200
 
 
 def _found(key: str, patterns: list[str]) -> list[str]:
@@ -62,7 +66,8 @@ class ApplyPlan:
             return steps.script("tag", self.tagging.models[wildcards.tagger].settings)
         return code_digest(steps.root / "scripts" / "tag.py", *kinds.ALL_MODULES)
 
-    def memory(self, wildcards: Any) -> int:
-        if self.settings.apply_with:
-            return STORED_MODEL_MB
-        return self.tagging.models[wildcards.tagger].applying.memory_mb
+    def size(self, wildcards: Any) -> Size:
+        stored = self.settings.apply_with
+        size = STORED_MODEL if stored else self.tagging.models[wildcards.tagger].applying
+        millions = Path(self.files[wildcards.stem]).stat().st_size / LEAST_ROW_BYTES / 1e6
+        return replace(size, seconds=size.seconds * millions)

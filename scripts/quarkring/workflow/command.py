@@ -1,12 +1,57 @@
-"""The `quarkring` command: the packaged workflow, in the current folder."""
+"""usage: quarkring [TARGET] --cores N [any of Snakemake's arguments]
+       quarkring init
+       quarkring path
+
+Runs the workflow in the current folder, with the settings of its config.yaml if it has one and
+then those of --configfile. The targets are tagging, aperture, boundary, studies and apply; the
+default is the first four, joined in results/report.html.
+
+init   writes a commented config.yaml to start from
+path   prints the folder of the Snakefile, its default config, profiles and presets
+
+`snakemake --help` lists Snakemake's arguments.
+"""
 
 import sys
 from pathlib import Path
 
-PACKAGED = Path(__file__).parents[1] / "packaged"
+from quarkring import SNAKEFILE
+
+CONFIG = "config.yaml"
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["-h"], ["--help"]):
+        print(__doc__, end="")
+    elif arguments == ["path"]:
+        print(SNAKEFILE.parent)
+    elif arguments == ["init"]:
+        _init()
+    elif arguments[0] in ("init", "path"):
+        sys.exit(f"quarkring {arguments[0]} takes no arguments.")
+    else:
+        _run(arguments)
+
+
+def _init() -> None:
+    try:
+        with Path(CONFIG).open("xb") as file:
+            file.write((SNAKEFILE.parent / "resources" / "starter.yaml").read_bytes())
+    except FileExistsError:
+        sys.exit(f"{CONFIG} is already here, and was left alone. Move it away to get a new one.")
+    except OSError as error:
+        sys.exit(str(error))
+    print(f"Wrote {CONFIG}. Edit it, then run: quarkring --cores 2")
+
+
+def _run(arguments: list[str]) -> None:
+    from snakemake.cli import get_argument_parser
     from snakemake.cli import main as snakemake
 
-    snakemake(["--snakefile", str(PACKAGED / "Snakefile"), *sys.argv[1:]])
+    given = get_argument_parser().parse_args(arguments)
+    own = Path(given.directory or ".", CONFIG)
+    if own.is_file():  # of two --configfile the later counts, so ours repeats the user's files
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        arguments[end:end] = ["--configfile", str(own), *map(str, given.configfile or [])]
+    snakemake(["--snakefile", str(SNAKEFILE), *arguments])

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from quarkring.errors import UserError
+from quarkring.workflow.scans import Studies
 from quarkring.workflow.schema import (
     Count,
     Listed,
@@ -23,6 +24,10 @@ from quarkring.workflow.schema import (
 from quarkring.workflow.specs import AnySpec, EnsembleSpec, FitSpec, Spec, TracksSpec
 
 MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+NAME_RULE = "use letters, digits, _ and - only."
+GROUPS = ("all", "tagging", "aperture")  # of studies, for `studies.run`
+# The studies that are no scan, and the group of each.
+DRAWINGS = {"wigner": "tagging", "binning": "tagging", "ghz": "aperture", "circuits": "all"}
 Rows = Annotated[Count, Field(ge=10, le=100_000_000)]
 
 
@@ -50,15 +55,19 @@ class Study(Section):
             if name not in self.models:
                 raise fault("run", f"there is no model {name!r}; {nearest(name, self.models)}")
             if not re.fullmatch(MODEL_NAME, name):
-                raise fault("run", f"{name!r} names a folder: use letters, digits, _ and - only.")
-            if (rows := training_rows(self.models[name], self.n_train)) > self.n_train:
-                keys = "events" if isinstance(self.models[name], FitSpec) else "members"
-                raise fault(
-                    f"models.{name}",
-                    f"asks for {rows:,} training rows and n_train is {self.n_train:,}; raise "
-                    f"n_train, lower the model's {keys}, or leave it out of run.",
-                )
+                raise fault("run", f"{name!r} names a folder: {NAME_RULE}")
+            self.check(name, self.models[name])
         return self
+
+    def check(self, name: str, spec: Spec) -> None:
+        """Whether this study can train a model, or a scan's variant of it."""
+        if (rows := training_rows(spec, self.n_train)) > self.n_train:
+            keys = "events" if isinstance(spec, FitSpec) else "members"
+            raise fault(
+                f"models.{name}",
+                f"asks for {rows:,} training rows and n_train is {self.n_train:,}; raise "
+                f"n_train, lower the model's {keys}, or leave it out of run.",
+            )
 
 
 class Tagging(Study):
@@ -92,18 +101,20 @@ class Tagging(Study):
                 Cut(self.cut)
             except UserError as error:
                 raise fault("cut", str(error).removeprefix("tagging.cut").lstrip(": ")) from None
-        for name, spec in self.chosen.items():
-            if spec.dataset:
-                raise fault(f"models.{name}.dataset", "only aperture has a choice of datasets.")
-            if self.features and isinstance(spec, TracksSpec):
-                raise fault(
-                    "run",
-                    f"{name!r} needs the tracks of a Belle II layout, and features names plain "
-                    "columns; leave it out of run, or set features to null.",
-                )
-            if name in self.compare:
-                raise fault("compare", f"{name!r} is also a model's name; rename that model.")
+        for name in set(self.run) & set(self.compare):
+            raise fault("compare", f"{name!r} is also a model's name; rename that model.")
         return self
+
+    def check(self, name: str, spec: Spec) -> None:
+        super().check(name, spec)
+        if spec.dataset:
+            raise fault(f"models.{name}.dataset", "only aperture has a choice of datasets.")
+        if self.features and isinstance(spec, TracksSpec):
+            raise fault(
+                "run",
+                f"{name!r} needs the tracks of a Belle II layout, and features names plain "
+                "columns; leave it out of run, or set features to null.",
+            )
 
 
 class Load(Section):
@@ -137,21 +148,10 @@ class Aperture(Study):
             )
         return self
 
-    @model_validator(mode="after")
-    def _no_tracks(self) -> Self:
-        for name, spec in self.chosen.items():
-            if isinstance(spec, TracksSpec):
-                raise fault(f"models.{name}.type", "tracks is for tagging; choose another type.")
-        return self
-
-
-class LearningCurve(Section):
-    models: Texts
-    events: Annotated[list[Rows], Listed, Field(min_length=1)]
-
-
-class Studies(Section):
-    learning_curve: LearningCurve
+    def check(self, name: str, spec: Spec) -> None:
+        super().check(name, spec)
+        if isinstance(spec, TracksSpec):
+            raise fault(f"models.{name}.type", "tracks is for tagging; choose another type.")
 
 
 class Config(Section):
@@ -168,9 +168,22 @@ class Config(Section):
     )
 
     @model_validator(mode="after")
-    def _curve_of_known_models(self) -> Self:
-        for name in self.studies.learning_curve.models:
-            if name not in self.tagging.models:
-                hint = nearest(name, self.tagging.models)
-                raise fault("studies.learning_curve.models", f"there is no tagger {name!r}; {hint}")
+    def _studies_can_run(self) -> Self:
+        known = [*GROUPS, *DRAWINGS, *self.studies.scans]
+        for name in self.studies.run:
+            if name not in known:
+                raise fault("studies.run", f"there is no study {name!r}; {nearest(name, known)}")
+        for name, scan in self.studies.scans.items():
+            if not re.fullmatch(MODEL_NAME, name):
+                raise fault("studies.scans", f"{name!r} names a file: {NAME_RULE}")
+            if name in (*GROUPS, *DRAWINGS, "claims"):
+                raise fault(f"studies.scans.{name}", "that name is taken; choose another.")
+            models = getattr(self, scan.study).models
+            for line in scan.lines:
+                if line.model not in models:
+                    raise fault(
+                        f"studies.scans.{name}.models",
+                        f"there is no model {line.model!r} in {scan.study}; "
+                        f"{nearest(line.model, models)}",
+                    )
         return self

@@ -1,13 +1,8 @@
 """Refusing, before any job starts, a model whose circuit cannot take its data."""
 
 from quarkring.errors import UserError
-from quarkring.limits import DEVICE_QUBITS, MAX_MEASURED_ROWS, MAX_QUBITS
-from quarkring.workflow.specs import (
-    EnsembleSpec,
-    QubitSpec,
-    Spec,
-    VQCSpec,
-)
+from quarkring.limits import DEVICE_QUBITS, MAX_MEASURED_ROWS, MAX_QUBITS, qubits_for
+from quarkring.workflow.specs import EnsembleSpec, QubitSpec, Spec, VQCSpec
 
 
 def check_feasible(spec: Spec, features: int | None, key: str) -> None:
@@ -25,13 +20,13 @@ def check_feasible(spec: Spec, features: int | None, key: str) -> None:
             )
         if isinstance(kernel, QubitSpec):
             _check_device(kernel.qubits, kernel.noise, f"{key}.kernel", "lower qubits")
-            if width and kernel.qubits * kernel.layers < width:
+            if width and kernel.layers != "auto" and kernel.qubits * kernel.layers < width:
                 raise UserError(
                     f"{key}.kernel.layers: {kernel.layers} layers on {kernel.qubits} qubits are "
                     f"too few for {width} features; use {-(-width // kernel.qubits)}, or set pca."
                 )
     if isinstance(spec, VQCSpec) and width:
-        qubits = width if spec.encoding == "angle" else (width - 1).bit_length()
+        qubits = qubits_for(width, spec.encoding)
         if qubits > MAX_QUBITS:
             raise UserError(
                 f"{key}.pca: angle encoding of {width} features takes as many qubits; keep at most "

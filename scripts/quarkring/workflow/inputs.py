@@ -1,6 +1,5 @@
 """The files that a config names."""
 
-import glob
 import os
 import re
 from collections import Counter
@@ -8,28 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from quarkring.errors import UserError
+from quarkring.paths import find_files
 from quarkring.workflow.digests import checksum
 
 _CALL = re.compile(
     r"""(?:\bcall\s*,\s*(?:file\w*\s*=)?|#include\s*:)\s*["']?([^"';\n]+?)["']?\s*(?:;|$)""",
     re.I | re.M,
 )
-
-
-def find_files(key: str, patterns: Sequence[str]) -> list[str]:
-    """The files that paths and globs match, in order."""
-    files: list[str] = []
-    for pattern in patterns:
-        path = Path(os.path.expanduser(pattern))  # noqa: PTH111 - Path's own raises on ~nobody
-        if path.is_dir():
-            raise UserError(f"{key}: {pattern} is a folder; name its files, as in {path / '*'}.")
-        matches = [str(path)] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
-        found = sorted(match for match in matches if Path(match).is_file())
-        if not found:
-            raise UserError(f"{key}: no file matches {pattern}; paths start in {Path.cwd()}.")
-        files += map(os.path.normpath, found)
-    return files
 
 
 def find_function(key: str, name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -1,21 +1,20 @@
 """What every rule's script needs around its work."""
 
 import os
-import resource
 import sys
-import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from quarkring.errors import UserError
+from quarkring.workflow.receipts import check_inputs, write_receipts
 
 
 @contextmanager
 def job(snakemake: Any) -> Iterator[Any]:
-    """Gives the job's settings, and sends all output to its log.
+    """Gives the job's settings, sends all output to its log, and keeps its receipts.
 
     A user's error also goes to the terminal, as one line.
     """
@@ -23,20 +22,19 @@ def job(snakemake: Any) -> Iterator[Any]:
     with Path(snakemake.log[0]).open("w") as log:
         for stream in (1, 2):  # by descriptor, to catch compiled libraries too
             os.dup2(log.fileno(), stream)
-    start = time.perf_counter()
     try:
+        check_inputs(snakemake.input)
         yield snakemake.params.get("settings", {})
+        cost = write_receipts(snakemake.rule, snakemake.input, snakemake.output)
     except Exception as error:
         expected = isinstance(error, UserError | OSError | ArithmeticError)
-        if not isinstance(error, UserError):
-            traceback.print_exc()
         message = str(error) if expected else f"{error!r}; see {snakemake.log[0]}"
-        for file in (sys.stderr, terminal):
-            print(f"\nError in {snakemake.rule}: {message}\n", file=file, flush=True)
+        # The terminal comes first, since the log may be on a disk that is full.
+        print(f"\nError in {snakemake.rule}: {message}\n", file=terminal, flush=True)
+        with suppress(OSError):
+            print(error if isinstance(error, UserError) else traceback.format_exc(), flush=True)
         sys.exit(1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(f"Done in {time.perf_counter() - start:.1f} s, with at most {megabytes:.0f} MB.")
+    print("Done in {seconds:.1f} s, with at most {megabytes:.0f} MB.".format(**cost))
 
 
 def shipped(snakemake: Any, name: str) -> Path:

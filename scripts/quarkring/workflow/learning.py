@@ -1,11 +1,11 @@
 """From a spec to the steps that train it: pca → kernel → train → predict, or fit."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from quarkring.workflow.config import Config, training_rows
 from quarkring.workflow.digests import digest
-from quarkring.workflow.feasible import check_feasible
 from quarkring.workflow.inputs import find_function
 from quarkring.workflow.sizes import EnsembleSizes, Size, fit_size, fixed
 from quarkring.workflow.specs import CircuitSpec, EnsembleSpec, FitSpec, Spec, VQCSpec
@@ -24,7 +24,6 @@ class Data:
     n_train: int
     scored: dict[str, int | None]  # the rows of each split to vote on; None for all
     scored_total: int
-    known: bool = True  # whether `features` is their very number
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Trained:
     votes: list[str]
     audit: list[str]  # one file for a quantum model
     seconds: list[str]
-    applying: Size = field(compare=False)
+    applying: Size = field(compare=False)  # for a million rows
 
     @property
     def is_ensemble(self) -> bool:
@@ -57,10 +56,11 @@ def model_seed(config: Config, spec: Spec) -> int:
     return int(digest([config.seed, spec.repeat]), 16) % 2**31
 
 
-def plan_model(steps: Steps, config: Config, spec: Spec, data: Data, owner: str) -> Trained:
-    check_feasible(spec, data.features if data.known else None, owner)
+def plan_model(
+    steps: Steps, config: Config, spec: Spec, data: Data, owner: str, keep_kernels: bool
+) -> Trained:
     if isinstance(spec, EnsembleSpec):
-        return _plan_ensemble(steps, config, spec, data, owner)
+        return _plan_ensemble(steps, config, spec, data, owner, keep_kernels)
     assert isinstance(spec, FitSpec)
     events, dataset = training_rows(spec, data.n_train), {"dataset": data.step.folder}
     settings = spec.model_dump(exclude=_STUDY_KEYS)
@@ -88,12 +88,12 @@ def plan_model(steps: Steps, config: Config, spec: Spec, data: Data, owner: str)
         votes,
         audit,
         [fit / "seconds.json"],
-        fixed(1000),
+        fixed(1000, 300),
     )
 
 
 def _plan_ensemble(
-    steps: Steps, config: Config, spec: EnsembleSpec, data: Data, owner: str
+    steps: Steps, config: Config, spec: EnsembleSpec, data: Data, owner: str, keep_kernels: bool
 ) -> Trained:
     sizes, events = EnsembleSizes(spec, data.features), spec.events_per_member
     kernel = spec.kernel.model_dump(exclude={"scale", "median", "options"}, exclude_none=True)
@@ -123,13 +123,15 @@ def _plan_ensemble(
 
     inputs = inputs | {"projection": projection}
     arrays, votes, seconds = [projection], [], []
+    keep = keep_kernels and sizes.gram_gb <= config.keep_kernels_gb
     for first in range(0, spec.members, sizes.shard):
         members = list(range(first, min(first + sizes.shard, spec.members)))
         name = f"{tag}-{events}-members-{first}-{members[-1]}"
         shard = {"kernel": kernel, "members": members, "events": events}
         size, kept = sizes.train(len(members)), {}
-        if sizes.gram_gb <= config.keep_kernels_gb:
-            grams = steps.add("kernel", name, shard, inputs, size, owner)
+        grams = steps.add("kernel", name, shard, inputs, size, owner)
+        # What was kept stays in use, or an ensemble that outgrows the limit would be trained anew.
+        if keep or Path(grams / "grams.npz").exists():
             kept["grams"] = grams / "grams.npz"
             seconds.append(grams / "seconds.json")
         boosting = shard | {"generations": spec.generations, "C": spec.C}
@@ -137,7 +139,7 @@ def _plan_ensemble(
         predict = steps.add(
             "predict",
             name,
-            {"kernel": kernel, "rows": data.scored},
+            {"kernel": kernel, "rows": data.scored, "vote": spec.vote},
             inputs | {"members": train / "members.npz"},
             sizes.predict(len(members), data.scored_total),
             owner,
@@ -150,5 +152,5 @@ def _plan_ensemble(
     if own:
         settings["source"] = scaling["source"]
     total = spec.members * events
-    audits, applying = [audit / "audit.json"], sizes.predict(1, 0)
+    audits, applying = [audit / "audit.json"], sizes.applying
     return Trained(data.step.folder, settings, total, arrays, votes, audits, seconds, applying)

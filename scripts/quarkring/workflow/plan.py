@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from quarkring.errors import UserError
 from quarkring.memory import machine_bytes
 from quarkring.workflow.aperture_plan import AperturePlan
 from quarkring.workflow.apply_plan import ApplyPlan
-from quarkring.workflow.loading import load_config, refuse_repeated_keys
+from quarkring.workflow.loading import load_config, refuse_pasting_slips
 from quarkring.workflow.steps import Steps
 from quarkring.workflow.studies_plan import StudiesPlan
 from quarkring.workflow.tagging_plan import TaggingPlan
@@ -19,8 +21,9 @@ SHARE_OF_MEMORY = 0.9
 
 class Plan:
     def __init__(self, root: Path, changes: Mapping[str, Any], local: bool = True) -> None:
-        self.config = config = load_config(root / "config.yaml", changes)
-        self.memory_mb = None
+        defaults = yaml.safe_load((root / "config.yaml").read_bytes())
+        self.config = config = load_config(defaults, changes)
+        self.local, self.memory_mb = local, None
         if config.memory_gb != "auto":
             self.memory_mb = round(config.memory_gb * 1000)
         elif local:
@@ -28,7 +31,7 @@ class Plan:
         self.steps = Steps(root, self.memory_mb)
         self.tagging = TaggingPlan(self.steps, config)
         self.aperture = AperturePlan(self.steps, config)
-        self.studies = StudiesPlan(config, self.tagging)
+        self.studies = StudiesPlan(load_config(defaults, {}), self.tagging, self.aperture)
         self.apply = ApplyPlan(self.tagging)
 
 
@@ -50,7 +53,7 @@ def plan_workflow(workflow: Any, root: Path, changes: Mapping[str, Any]) -> Plan
     local = workflow.local_exec and not workflow.remote_exec
     try:
         for path in workflow.overwrite_configfiles:
-            refuse_repeated_keys(Path(path))
+            refuse_pasting_slips(Path(path))
         plan = Plan(root, changes, local)
     except UserError as error:
         raise SystemExit(f"Config error: {error}") from None
@@ -59,3 +62,11 @@ def plan_workflow(workflow: Any, root: Path, changes: Mapping[str, Any]) -> Plan
     if local and "mem_mb" not in workflow.global_resources:
         workflow.register_resource("mem_mb", plan.memory_mb)
     return plan
+
+
+def lift_default_rate_limit(workflow: Any) -> None:
+    """Snakemake's limit of 100 jobs a second is never reached here. But to enforce it, each job
+    leaves a timer that wakes the scheduler every second, which takes a core after a few hundred."""
+    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None

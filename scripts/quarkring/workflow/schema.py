@@ -1,11 +1,14 @@
 """The vocabulary of the config's checks: kinds of value, and sections that know their keys."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
+
+from quarkring.errors import UserError
 
 
 def _number(value: Any) -> Any:
@@ -71,3 +74,39 @@ def one_of(key: str, sections: dict[str, type[Section]], default: str, given: An
     if not isinstance(name, str) or name not in sections:
         raise fault(key, f"{name!r} is unknown; {nearest(name, sections)}")
     return sections[name].model_validate(given | {key: name})
+
+
+def validated(validate: Callable[[Any], Any], given: Any) -> Any:
+    try:
+        return validate(given)
+    except ValidationError as error:
+        raise UserError(_one_line(error, given)) from None
+
+
+def _one_line(error: ValidationError, given: Any) -> str:
+    """The first fault. Pydantic reports each alternative of a union apart, so join those."""
+    faults = [(_key(each["loc"], given), each) for each in error.errors()]
+    key, first = max(faults, key=lambda pair: pair[0].startswith(f"{faults[0][0]}["))
+    if first["type"] == "fault":
+        return f"{'.'.join(filter(None, [key, first['ctx']['key']]))}: {first['msg']}"
+    wanted = [
+        "keys and values" if each["type"].endswith(("model_type", "dict_type")) else each["msg"]
+        for at, each in faults
+        if at == key
+    ]
+    wanted = [re.sub(r"^Input should be |, unable to parse.*", "", text) for text in wanted]
+    if first["type"] == "missing":
+        return f"{key}.{first['loc'][-1]}: is missing."
+    if first["type"] == "too_short":
+        return f"{key}: give at least one."
+    return f"{key}: {first['input']!r} is not allowed; it should be {' or '.join(wanted)}."
+
+
+def _key(location: tuple[Any, ...], given: Any) -> str:
+    key = ""
+    for part in location:
+        if isinstance(given, dict) and part in given:
+            key, given = f"{key}.{part}", given[part]
+        elif isinstance(given, list) and isinstance(part, int):
+            key, given = f"{key}[{part}]", given[part]
+    return key.lstrip(".")

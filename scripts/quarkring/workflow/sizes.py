@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from quarkring.limits import DEVICE_QUBITS
 from quarkring.workflow.specs import (
@@ -103,6 +103,11 @@ class EnsembleSizes:
         """For choosing the scale, and for the audit."""
         return fixed(300 + 2048 * self._state[0] / 1e6)
 
+    @property
+    def applying(self) -> Size:
+        """For tagging a million rows, a member at a time."""
+        return replace(self.predict(1, 0), seconds=self.spec.members * self._seconds(10**6))
+
     def train(self, members: int) -> Size:
         def held(events: int) -> float:
             entry = 4 if self.spec.kernel.exact else 40  # the repair works in float64
@@ -114,7 +119,8 @@ class EnsembleSizes:
 
     def predict(self, members: int, rows: int) -> Size:
         def held(events: int) -> float:
-            decisions = 2 * members * self.spec.generations * rows
+            entry = 1 if self.spec.vote == "sign" else 4
+            decisions = 2 * entry * members * self.spec.generations * rows
             return 8e8 + (events + 1024) * (self._state[0] + 4 * self.features) + decisions
 
         seconds = members * self._seconds(rows)

@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter, model_validator
 
-from quarkring.limits import MAX_QUBITS, MAX_SHOTS
+from quarkring.limits import MAX_QUBITS, MAX_SHOTS, MEDIAN_K
 from quarkring.workflow.schema import (
     Count,
     Fraction,
@@ -17,6 +17,7 @@ from quarkring.workflow.schema import (
     Word,
     fault,
     one_of,
+    validated,
 )
 
 Shots = Annotated[Count, Field(le=MAX_SHOTS)] | None
@@ -27,7 +28,7 @@ FUNCTION = r"(.+\.py):(\w+)"  # my_maps.py:my_circuit
 class KernelSpec(Section):
     map: str
     scale: Annotated[Literal["auto"] | Positive, Word] = "auto"
-    median: Annotated[Positive, Field(lt=1)] = 0.25  # the median K that `scale: auto` aims at
+    median: Annotated[Positive, Field(lt=1)] = MEDIAN_K
     shots: Shots = None
 
     @property
@@ -43,7 +44,7 @@ class GaussianSpec(KernelSpec):
 
 class QubitSpec(KernelSpec):
     qubits: Annotated[Count, Field(le=MAX_QUBITS)] = 10
-    layers: Count = 52
+    layers: Annotated[Literal["auto"] | Count, Word] = 52
     noise: Noise = None
 
 
@@ -83,6 +84,7 @@ class EnsembleSpec(Spec):
     events_per_member: Annotated[Count, Field(ge=2)] = 2000
     generations: Annotated[Count, Field(le=1000)] = 15
     C: Positive = 1.0
+    vote: Annotated[Literal["sign", "margin"], Word] = "sign"
 
     nested = dict.fromkeys((*GaussianSpec.model_fields, *QubitSpec.model_fields), "kernel")
 
@@ -167,3 +169,8 @@ SPECS: dict[str, type[Section]] = {
 AnySpec = Annotated[
     SerializeAsAny[Spec], BeforeValidator(lambda given: one_of("type", SPECS, "ensemble", given))
 ]
+_ANY_SPEC = TypeAdapter[Spec](AnySpec)
+
+
+def parse_spec(given: dict[str, Any]) -> Spec:
+    return validated(_ANY_SPEC.validate_python, given)

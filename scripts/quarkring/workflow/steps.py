@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ class Step:
     # Inputs that change how the result is reached and not what it is.
     shortcuts: dict[str, Any] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return f"{self.tag}-{digest([self.stage, self.settings, self.inputs])}"
 
@@ -69,9 +70,13 @@ class Steps:
 
     def template(self, script: str, name: str) -> str:
         """The same, with the template that the script fills."""
-        files = [self.root / "resources" / "report" / f"{each}.html" for each in (name, "parts")]
-        files.append(self.root / "resources" / "published.yaml")
+        folder = self.root / "resources" / "report"
+        files = [*sorted(folder.glob(f"{name}.*")), folder / "parts.html"]
+        files += [folder.parent / "published.yaml", folder.parent / "claims.yaml"]
         return digest([self.script(script), *map(checksum, files)])
+
+    def with_resource(self, script: str, name: str) -> str:
+        return digest([self.script(script), checksum(self.root / "resources" / name)])
 
     def memory(self, wildcards: Any) -> int:
         return self._steps[wildcards.step].size.memory_mb

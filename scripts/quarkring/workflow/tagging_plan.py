@@ -3,15 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from quarkring.workflow.config import Config
+from quarkring.paths import find_files
+from quarkring.workflow.config import Config, training_rows
 from quarkring.workflow.digests import checksum
-from quarkring.workflow.inputs import find_files, stamp
+from quarkring.workflow.feasible import check_feasible
+from quarkring.workflow.inputs import stamp
 from quarkring.workflow.learning import Data, Trained, described, plan_model
 from quarkring.workflow.sizes import fixed
 from quarkring.workflow.specs import Spec
 from quarkring.workflow.steps import Step, Steps, plain
 
 CHUNK_EVENTS = 40_000
+SIMULATED_FEATURES, WIDEST_LAYOUT = 130, 260
 DETECTOR = "resources/detector.yaml"
 _INGEST_KEYS = {"n_train", "n_validation", "n_test", "label", "weight", "cut", "drop"}
 
@@ -25,6 +28,7 @@ class TaggingPlan:
         self.detector_checksum = checksum(Path(self.detector[0]) if own else steps.root / DETECTOR)
         self.chunks = self._chunks() if self.simulated else []
         self.dataset = self._dataset(compare=[])
+        self.checksums = self._checksums()
         # Other taggers' columns are read apart, so that naming one retrains nothing. Test and
         # validation rows do not depend on n_train.
         few = min(self.settings.n_train, 10_000)
@@ -50,21 +54,33 @@ class TaggingPlan:
     def section(self) -> dict[str, Any]:
         shown = self.settings.model_dump(exclude={"models", "apply", "apply_with"})
         shown |= self.config.model_dump(include={"seed", "engine"})
-        return plain({"template": "tagging", "config": shown, "models": described(self.models)})
+        detector = next(iter(self.detector), DETECTOR)
+        files = {detector: self.detector_checksum} if self.simulated else {}
+        models = described(self.models)
+        return plain({"template": "tagging", "config": shown, "models": models, "files": files})
 
-    def plan(self, spec: Spec, owner: str) -> Trained:
+    def features(self, spec: Spec) -> int | None:
+        """None where only the user's files can tell."""
+        known = len(self.settings.features) or (SIMULATED_FEATURES if self.simulated else None)
+        return None if self.settings.drop else known
+
+    def plan(
+        self, spec: Spec, owner: str, keep_kernels: bool = True, on_training: bool = False
+    ) -> Trained:
         sizes = self.settings
+        test = min(spec.n_test or sizes.n_test, sizes.n_test)
         scored: dict[str, int | None] = {
-            "test": min(spec.n_test or sizes.n_test, sizes.n_test),
+            "test": test,
             "validation": min(spec.n_validation or sizes.n_validation, sizes.n_validation),
         }
-        # Until the files are read, assume the wider of the two layouts.
-        features = len(sizes.features) or (130 if self.simulated else 260)
-        known = (self.simulated or bool(sizes.features)) and not sizes.drop
+        if on_training:
+            scored["train"] = min(test, training_rows(spec, sizes.n_train))
+        check_feasible(spec, self.features(spec), owner)
+        features = self.features(spec) or len(sizes.features) or WIDEST_LAYOUT
         data = Data(
-            self.dataset, features, sizes.n_train, scored, sizes.n_test + sizes.n_validation, known
+            self.dataset, features, sizes.n_train, scored, sum(filter(None, scored.values()))
         )
-        return plan_model(self.steps, self.config, spec, data, owner)
+        return plan_model(self.steps, self.config, spec, data, owner, keep_kernels)
 
     def _chunks(self) -> list[Step]:
         sizes = self.settings
@@ -81,6 +97,14 @@ class TaggingPlan:
             )
             for chunk, start in enumerate(range(0, total, CHUNK_EVENTS))
         ]
+
+    def _checksums(self) -> list[str]:
+        """Event files may be large, so a job of their own reads them for the record."""
+        inputs = self.dataset.inputs
+        files = ([] if self.simulated else inputs["events"]) + inputs["test_events"]
+        stamps = {"files": self.dataset.settings["files"]}
+        step = self.steps.add("checksums", "events", stamps, {"files": files}, self.dataset.size)
+        return [step / "checksums.json"] if files else []
 
     def _dataset(self, **changes: Any) -> Step:
         given = self.settings

@@ -1,0 +1,1 @@
+"""The figures and tables of both papers, and the claims that they test."""

@@ -1,0 +1,32 @@
+"""How figures and pages name a scan's keys, values and score."""
+
+from typing import Any
+
+# Each study's column, and its axis.
+SCORES = {
+    "tagging": ("eff", "effective tagging efficiency (%)"),
+    "aperture": ("accuracy", "accuracy (%)"),
+}
+_KEYS = {
+    "C": "penalty C",
+    "events": "training {rows}",
+    "events_per_member": "{rows} a member",
+    "kernel.depth": "depth (operations)",
+    "kernel.layers": "layers",
+    "kernel.shots": "shots an overlap",
+    "max_iter": "evaluations",
+    "noise": "simulated device",
+    "pca": "principal components",
+}
+_UNSET = {"shots": "exact", "noise": "ideal", "pca": "all"}
+
+
+def axis_label(key: str, study: str) -> str:
+    rows = "events" if study == "tagging" else "particles"
+    return _KEYS[key].format(rows=rows) if key in _KEYS else key
+
+
+def value_label(key: str, value: Any) -> str:
+    if value is None or value != value:  # which a table turns into NaN
+        return _UNSET.get(key.rpartition(".")[2], "null")
+    return f"{value:,.10g}" if type(value) in (int, float) else str(value)

@@ -1,0 +1,133 @@
+"""From a scan to its points, each trained by the same rules as any model."""
+
+from typing import Any
+
+from pydantic_core import PydanticCustomError
+
+from quarkring.errors import UserError
+from quarkring.workflow.aperture_plan import AperturePlan
+from quarkring.workflow.config import Study, training_rows
+from quarkring.workflow.feasible import check_feasible
+from quarkring.workflow.learning import Trained
+from quarkring.workflow.scans import Line, Scan, value_at
+from quarkring.workflow.sizes import Size, fixed
+from quarkring.workflow.specs import EnsembleSpec, Spec
+from quarkring.workflow.steps import plain
+from quarkring.workflow.tagging_plan import TaggingPlan
+
+NESTED = ("members", "generations")  # the votes of the largest ensemble hold all smaller ones
+
+
+def _kind(spec: Spec) -> tuple[str, str]:
+    return spec.type, spec.kernel.map if isinstance(spec, EnsembleSpec) else ""
+
+
+class ScanPlan:
+    """`shipped` is the default study, if this is one of the default scans. Those must never stop a
+    run on other data or models, so they leave out what cannot run, and say why."""
+
+    def __init__(
+        self, name: str, scan: Scan, study: TaggingPlan | AperturePlan, shipped: Study | None
+    ) -> None:
+        self.name, self.scan, self.study, self.shipped = name, scan, study, shipped
+        self.owner = f"studies.scans.{name}"
+        self.points: list[dict[str, Any]] = []
+        self.left_out: dict[str, None] = {}
+        self.audited: dict[str, Trained] = {}
+        self.specs: list[Spec] = []
+        for line in scan.lines:
+            if self._wanted(line):
+                for specs in self._curves(line):
+                    self._add(line, specs)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        scan, given = self.scan, self.study.settings
+        shown = {"study": scan.study, "x": scan.x, "by": next(iter(scan.by), None)}
+        shown |= scan.model_dump(include={"on_training", "draw"})
+        bins = {"bins": given.bins} if hasattr(given, "bins") else {}
+        return plain(shown | bins | {"points": self.points, "models": given.run})
+
+    @property
+    def inputs(self) -> list[str]:
+        runs = [run for point in self.points for run in point["runs"]]
+        files = {file for run in runs for file in (run["dataset"], *run["votes"], *run["seconds"])}
+        return sorted(files | {model.audit[0] for model in self.audited.values()})
+
+    @property
+    def particles(self) -> str | list[str]:
+        return "results/aperture/particles.parquet" if self.scan.draw == "maps" else []
+
+    @property
+    def size(self) -> Size:
+        given = self.study.settings
+        rows = getattr(given, "particles", 0) or getattr(given, "n_test", 0) + given.n_validation
+        return fixed(300 + rows * (1e-3 + 5e-5 * len(self.points)), 1e-4 * rows)
+
+    def _wanted(self, line: Line) -> bool:
+        given, name = self.study.settings, line.model
+        if self.shipped and name in self.shipped.models:
+            if name not in given.run:
+                self.left_out[f"{name} is not in {self.scan.study}.run."] = None
+            elif _kind(given.models[name]) != _kind(self.shipped.models[name]):
+                self.left_out[f"{name} is not the kind of model that it is by default."] = None
+            else:
+                return True
+            return False
+        return True
+
+    def _curves(self, line: Line) -> list[list[Spec]]:
+        sizes = self.study.config.studies.model_dump(include={"n_test", "n_validation"})
+        common = sizes if self.scan.study == "tagging" else {}
+        try:
+            return list(self.scan.specs(line, self.study.settings.models[line.model], common))
+        except UserError as error:
+            raise UserError(f"{self.owner}, for {line.model}: {error}") from None
+
+    def _add(self, line: Line, specs: list[Spec]) -> None:
+        x, by = self.scan.x, next(iter(self.scan.by), None)
+        distinct = {repr(value_at(spec, x)): spec for spec in specs}
+        specs = [spec for spec in distinct.values() if self._fits(line, spec)]
+        nested = specs and x in NESTED and all(isinstance(spec, EnsembleSpec) for spec in specs)
+        largest = max(specs, key=lambda each: value_at(each, x)) if nested else None
+        shared = largest and self._runs(largest)
+        for spec in specs:
+            runs = shared or self._runs(spec)
+            if runs[0].audit:  # a repeat is the same circuit with another seed
+                self.audited[runs[0].audit[0]] = runs[0]
+            self.specs.append(spec)
+            ensemble = isinstance(spec, EnsembleSpec)
+            self.points.append(
+                {
+                    "model": line.model,
+                    "line": line.label,
+                    "x": value_at(spec, x),
+                    "by": by and value_at(spec, by),
+                    "n_train": training_rows(spec, self.study.settings.n_train),
+                    "n_test": spec.n_test,
+                    "stop": [getattr(spec, key) if ensemble else 1 for key in NESTED],
+                    "timed": largest in (None, spec),
+                    "runs": [
+                        {"dataset": run.dataset, "votes": run.votes, "seconds": run.seconds}
+                        for run in runs
+                    ],
+                }
+            )
+
+    def _fits(self, line: Line, spec: Spec) -> bool:
+        try:
+            self.study.settings.check(line.model, spec)
+            check_feasible(spec, self.study.features(spec), line.model)
+        except (UserError, PydanticCustomError) as error:
+            cause = str(error) if isinstance(error, UserError) else f"{line.model} {error}"
+            if not self.shipped:
+                raise UserError(f"{self.owner}: {cause}") from None
+            self.left_out[f"{cause.partition(';')[0]}."] = None
+            return False
+        return True
+
+    def _runs(self, spec: Spec) -> list[Trained]:
+        repeats = range(spec.repeat, spec.repeat + self.scan.repeats)
+        # Only points that differ in C could share a kernel, and keeping one takes a job.
+        options = self.owner, "C" in self.scan.vary | self.scan.by, self.scan.on_training
+        return [self.study.plan(spec.model_copy(update={"repeat": n}), *options) for n in repeats]
