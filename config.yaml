@@ -146,7 +146,7 @@ studies:                     # the papers' figures at reduced size; docs/studies
     shots:
       models: [gaussian]
       fixed: {members: 10, events_per_member: 500}
-      vary: {kernel.shots: [16, 256, 4096, null]}
+      vary: {kernel.shots: [64, 1024, 16384, 262144, null]}
     vqc_layers:
       study: aperture
       models: [vqc_angle]

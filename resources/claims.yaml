@@ -52,12 +52,13 @@
       below: 0.01
 
 - claim: C and binning matter little
-  paper: No C raises one SVM's test score by much, and equal populations gain little over fixed bins.
+  paper: C has only a minor effect on one SVM's test score, and equal populations gain little over fixed bins.
   checks:
     - study: penalty
       says: "one SVM: C = {x} less C = 1"
       of: {line: one SVM}
       less: {x: 1}
+      above: -0.02
       below: 0.02
     - study: binning
       says: equal populations less fixed bins

@@ -10,7 +10,7 @@ tagging:
     epsilon: [0.159, 0.215, 0.292, 0.120, 0.103, 0.074, 0.036]
 
 # "Application of quantum machine learning using variational quantum classifier in accelerator
-# physics", on the low-energy ring of the Wuhan Photon Source; accuracies are means of ten runs.
+# physics", arXiv:2506.06662, on the Wuhan Photon Source's low-energy ring; means of ten runs.
 ring: {energy_gev: 1.5, cells: 8, circumference_m: 180, emittance_pm: 238.4, particles: 5000, survivors: 2546}
 aperture:
   vqc: 0.953  # 2,000 samples of the complex dataset

@@ -50,7 +50,7 @@ def judge(claims: Sequence[Mapping[str, Any]], studies: Mapping[str, list[Point]
             own += made or [{"study": check["study"], "check": "not measured", "outcome": UNCLEAR}]
         whole = {"claim": claim["claim"], "verdict": verdict([row["outcome"] for row in own])}
         rows += [whole | row for row in own]
-    return pd.DataFrame(rows, columns=COLUMNS).fillna({"needed": ""})
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _compare(check: Check, point: Point, other: Point) -> dict[str, Any]:

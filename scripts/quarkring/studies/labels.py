@@ -7,6 +7,7 @@ SCORES = {
     "tagging": ("eff", "effective tagging efficiency (%)"),
     "aperture": ("accuracy", "accuracy (%)"),
 }
+ROWS = {"tagging": "events", "aperture": "particles"}
 _KEYS = {
     "C": "penalty C",
     "events": "training {rows}",
@@ -22,8 +23,7 @@ _UNSET = {"shots": "exact", "noise": "ideal", "pca": "all"}
 
 
 def axis_label(key: str, study: str) -> str:
-    rows = "events" if study == "tagging" else "particles"
-    return _KEYS[key].format(rows=rows) if key in _KEYS else key
+    return _KEYS[key].format(rows=ROWS[study]) if key in _KEYS else key
 
 
 def value_label(key: str, value: Any) -> str:

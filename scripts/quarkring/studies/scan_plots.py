@@ -1,5 +1,6 @@
 """The figure of a scan. A model keeps its colour; shades and markers tell its variants apart."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -12,7 +13,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from quarkring.aperture.plots import plot_maps
 from quarkring.plotting import MARKERS, figure, shades, wrapped
-from quarkring.studies.labels import SCORES, axis_label, value_label
+from quarkring.studies.labels import ROWS, SCORES, axis_label, value_label
 
 STYLES = ("-", "--", ":", "-.")
 MOST_TICKS = 8
@@ -50,7 +51,8 @@ class _Axis:
     def set(self, axes: Axes) -> None:
         axes.set(xlabel=self.label, xscale="log" if self.log else "linear")
         every = -(-len(self.ticks) // MOST_TICKS)
-        axes.set_xticks(self.ticks[::every], [wrapped(name, 14) for name in self.names[::every]])
+        names = [re.sub(",000$", "k", name.replace(",000,000", "M")) for name in self.names]
+        axes.set_xticks(self.ticks[::every], [wrapped(name, 14) for name in names[::every]])
         axes.xaxis.set_minor_locator(NullLocator())
         if not self.numeric:
             axes.set_xlim(-0.5, len(self.ticks) - 0.5)
@@ -110,7 +112,7 @@ def _panel_a_line(
             for (name, curve), tone, marker in zip(curves, tones, cycle(MARKERS)):
                 for split, rows in curve.groupby("rows", sort=False):
                     style = {"linestyle": "--", "mfc": "white"} if split == "train" else {}
-                    said = {"test": "test rows", "train": "training rows"}[split]
+                    said = f"{'training' if split == 'train' else split} {ROWS[scan['study']]}"
                     label = ", ".join(filter(None, [name, scan["on_training"] and said]))
                     _draw(axes, scan, rows, axis, color=tone, marker=marker, label=label, **style)
             axis.set(axes)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from quarkring.studies.labels import ROWS
 from quarkring.workflow.aperture_plan import AperturePlan
 from quarkring.workflow.config import DRAWINGS, Config
 from quarkring.workflow.scan_plan import ScanPlan
@@ -17,7 +18,7 @@ def _span(numbers: list[int]) -> str:
 
 def _sizes(plan: ScanPlan) -> str:
     """How large a scan is, to set beside the paper's."""
-    unit = "events" if plan.scan.study == "tagging" else "particles"
+    unit = ROWS[plan.scan.study]
     parts = []
     if ensembles := [spec for spec in plan.specs if isinstance(spec, EnsembleSpec)]:
         members = _span([spec.members for spec in ensembles])
