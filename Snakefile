@@ -36,30 +36,38 @@ wildcard_constraints:
     model=r"[\w-]+",
 
 
+include: "rules/common.smk"
+
+
 rule all:
     default_target: True
     input:
         "results/report.html",
+        results(*TARGETS),
 
 
 rule tagging:
     input:
         "results/tagging/report.html",
+        results("tagging"),
 
 
 rule aperture:
     input:
         "results/aperture/report.html",
+        results("aperture"),
 
 
 rule boundary:
     input:
         "results/boundary/report.html",
+        results("boundary"),
 
 
 rule studies:
     input:
         "results/studies/report.html",
+        results("studies"),
 
 
 rule apply:
@@ -67,7 +75,6 @@ rule apply:
         plan.apply.targets,
 
 
-include: "rules/common.smk"
 include: "rules/learn.smk"
 include: "rules/tagging.smk"
 include: "rules/aperture.smk"

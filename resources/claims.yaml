@@ -6,7 +6,7 @@
 # published.yaml.
 
 - claim: One SVM overfits
-  paper: Nearly perfect on 100,000 training events, and under 12% on test events.
+  paper: nearly perfect on 100,000 training events, and under 12% on test events.
   checks:
     - study: overfitting
       says: "{x} events: training events, less twice test events"
@@ -17,7 +17,7 @@
 
 - claim: Ensembles double ε_eff
   paper: >-
-    From {tagging[one_svm][qubit]:.1%} to {tagging[ensemble][qubit]:.1%} with qubits. Its ensemble
+    from {tagging[one_svm][qubit]:.1%} to {tagging[ensemble][qubit]:.1%} with qubits. Its ensemble
     has far more training events than its one SVM; ours have the same.
   checks:
     - study: overfitting
@@ -34,7 +34,7 @@
       above: 0
 
 - claim: Boosting adds more
-  paper: A further significant gain over the ensemble's first generation.
+  paper: a further significant gain over the ensemble's first generation.
   checks:
     - study: boosting
       says: "{line}, {by} events a member: generation {x} less {other_x}"
@@ -43,7 +43,7 @@
       above: 0
 
 - claim: Gains level off with ensemble size
-  paper: Little gain beyond 100 members.
+  paper: little gain beyond 100 members.
   checks:
     - study: ensemble_size
       says: "{line}: {x} members less {other_x}"
@@ -68,7 +68,7 @@
       below: 0.01
 
 - claim: Depth helps
-  paper: Highly beneficial on five principal components, at a fixed scale; expected on all features.
+  paper: highly beneficial on five principal components, at a fixed scale; expected on all features.
   checks:
     - study: qubit_depth
       says: "qubit, {line}: {by} layers less {other_by}"
@@ -87,7 +87,7 @@
       above: 0
 
 - claim: More components help
-  paper: Steady gains with more principal components.
+  paper: steady gains with more principal components.
   checks:
     - study: components
       says: "{line}: {x} components less {other_x}"
@@ -116,7 +116,7 @@
       above: -0.02
 
 - claim: VQC accuracy levels off after two layers
-  paper: Further layers add little.
+  paper: further layers add little.
   checks:
     - study: vqc_layers
       says: "{x} layers less 2"
@@ -125,7 +125,7 @@
       below: 0.02
 
 - claim: Angle beats amplitude encoding
-  paper: At every training size.
+  paper: at every training size.
   checks:
     - study: training_size
       says: "{x} particles: angle less amplitude"

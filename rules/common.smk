@@ -7,3 +7,18 @@ def gallery(target):
         category=target,
         labels={"figure": "{figure}"},
     )
+
+
+def results(*targets):
+    """Every file that these targets promise. Asked for a page alone, Snakemake would not remake
+    a table that a failed job has removed, and would take the page from before for current."""
+
+    def files(wildcards):
+        for target in targets:
+            section = getattr(rules, f"{target}_section")
+            figures = section if target == "studies" else getattr(rules, f"{target}_figures")
+            yield from section.output
+            read = [*section.input, *figures.input]
+            yield from (file for file in read if file.startswith(f"results/{target}/"))
+
+    return lambda wildcards: list(dict.fromkeys(map(str, files(wildcards))))

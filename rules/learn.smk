@@ -50,6 +50,7 @@ rule train:
         dataset=steps.input("dataset"),
         projection=steps.input("projection"),
         grams=steps.input("grams"),
+        seconds=steps.input("seconds"),
     output:
         members="results/cache/train/{step}/members.npz",
         seconds="results/cache/train/{step}/seconds.json",

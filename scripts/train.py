@@ -20,5 +20,5 @@ with job(snakemake) as settings:
         train_member(settings, dataset, view, number, grams.get(str(number))).items()
         for number in progress(settings["members"], what="training", unit="members")
     )
-    with Stopwatch(snakemake.output.seconds)("train"):
+    with Stopwatch(snakemake.output.seconds)("train", after=snakemake.input.seconds or None):
         write_archive(snakemake.output.members, chain.from_iterable(members))

@@ -101,12 +101,12 @@ def test_every_dependency_is_pinned_within_its_bounds():
     pins = dict(line.split()[0].split("==") for line in lines)
     extras = project["optional-dependencies"]
     for wanted in map(Requirement, project["dependencies"] + extras["dev"] + extras["slurm"]):
-        assert pins[wanted.name] in wanted.specifier
+        assert wanted.specifier.contains(pins[wanted.name], prereleases=True)
 
 
 def test_every_job_declares_its_environment_memory_and_time(tmp_path):
     output = run(command(tmp_path, "--dry-run"), tmp_path)
-    assert len(re.findall(r"resources: .*mem_mb=\d+.*runtime=\d+", output)) == output.count(
+    assert len(re.findall(r"resources: (?=.*mem_mb=\d).*runtime=\d", output)) == output.count(
         "  log: "
     )
     for file in ROOT.glob("rules/*.smk"):

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from running import ENVIRONMENT, assert_same_numbers, command, jobs, run, snakemake
+from running import ENVIRONMENT, assert_same_numbers, command, jobs, planned, run, snakemake
 
 LONG_RULES = ["simulate", "ingest", "search", "track", "kernel", "train", "predict", "fit"]
 
@@ -40,6 +40,11 @@ def test_a_table_that_is_cut_short_is_named_though_it_would_parse(again, smoke):
     assert_same_numbers(again, smoke)
 
 
+def test_a_page_from_before_a_failed_job_is_not_taken_for_current(again):
+    (again / "results/tagging/summary.csv").unlink()  # as Snakemake does when its job fails
+    assert {"tagging_efficiency", "report"} <= planned(again)
+
+
 def test_raw_features_that_are_cut_short_stop_the_next_job_that_reads_them(again):
     (features,) = again.glob("results/cache/ingest/*/features.f32")
     cut_short(features)
@@ -56,12 +61,11 @@ def test_an_intermediate_of_every_kind_cut_short(again, smoke):
         if file.parts[-3] not in ("galleries", "ingest", "dataset"):
             kinds[file.parts[-3], file.name] = file
     damaged = [*kinds.values(), again / "results/tagging/bdt/predictions.parquet"]
-    sizes = [file.stat().st_size for file in damaged]
     for file in damaged:
         cut_short(file)
     assert len(recover(again)) >= 3
     assert_same_numbers(again, smoke)
-    assert all(file.stat().st_size > size // 2 for file, size in zip(damaged, sizes, strict=True))
+    assert damaged[-1].read_bytes() == (smoke / damaged[-1].relative_to(again)).read_bytes()
 
 
 def finished(output):

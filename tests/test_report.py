@@ -1,5 +1,6 @@
 """The studies' files, and the pages in a real browser."""
 
+import json
 import re
 import shutil
 from contextlib import contextmanager
@@ -41,7 +42,7 @@ def test_the_report_opens_alone_and_offline_with_its_answers_first(smoke, tmp_pa
         text = page.inner_text("body")
         order = ["the highest effective", "particle-turns", "Claims, checked", "Time for each rule"]
         assert sorted(order, key=text.index) == order
-        assert not re.search(r"\b(nan|None|inf)\b", text)
+        assert not re.search(r"\b(nan|None(?! of)|inf)\b", text)
         assert page.locator(".claims .verdict").count() == 13
         for link in page.locator("a").all():
             assert page.locator(link.get_attribute("href")).count() == 1
@@ -106,10 +107,9 @@ def test_every_default_study_has_its_caption():
 
 def test_snakemakes_own_report_has_the_same_figures_and_captions(again):
     snakemake(again, "--report", "own.html")
-    theirs = (
-        (again / "own.html").read_text().replace("\\\\", "\\").encode().decode("unicode_escape")
-    )
+    found = re.findall(r'"caption": (".*?"), "mime_type"', (again / "own.html").read_text())
+    theirs = sorted(" ".join(json.loads(caption).split()) for caption in found)
     page = (again / "results/report.html").read_text()
     captions = re.findall(r"<figcaption>(.*?)</figcaption>", page, re.DOTALL)
     assert len(captions) > 20
-    assert [caption for caption in captions if caption not in theirs] == []
+    assert sorted(" ".join(f"<p>{caption}</p>".split()) for caption in captions) == theirs

@@ -13,8 +13,9 @@ class Stopwatch:
         self.seconds: dict[str, float] = {}
 
     @contextmanager
-    def __call__(self, part: str) -> Iterator[None]:
-        start = time.process_time()
+    def __call__(self, part: str, after: str | None = None) -> Iterator[None]:
+        """`after` is the file of an earlier job that began this part."""
+        start = time.process_time() - total_seconds(filter(None, [after]), part)
         yield
         self.seconds[part] = time.process_time() - start
         self.path.write_text(json.dumps(self.seconds))

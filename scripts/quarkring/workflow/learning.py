@@ -132,8 +132,7 @@ def _plan_ensemble(
         grams = steps.add("kernel", name, shard, inputs, size, owner)
         # What was kept stays in use, or an ensemble that outgrows the limit would be trained anew.
         if keep or Path(grams / "grams.npz").exists():
-            kept["grams"] = grams / "grams.npz"
-            seconds.append(grams / "seconds.json")
+            kept = {"grams": grams / "grams.npz", "seconds": grams / "seconds.json"}
         boosting = shard | {"generations": spec.generations, "C": spec.C}
         train = steps.add("train", name, boosting, inputs, size, owner, kept)
         predict = steps.add(
