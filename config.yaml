@@ -156,12 +156,13 @@ studies:                     # the papers' figures at reduced size; docs/studies
     training_size:
       study: aperture
       models:
-        - vqc_angle
+        - {model: vqc_angle, encoding: angle}
         - {model: vqc_angle, label: "vqc_angle, raw read-out", readout: raw, values: [100, 500]}
-        - vqc_amplitude
+        - {model: vqc_amplitude, encoding: amplitude}
         - {model: vqc_amplitude, label: "vqc_amplitude, raw read-out", readout: raw}
         - ann
         - ann_108
+      fixed: {dataset: complex, n_test: null, repeat: 0}
       vary: {events: [100, 500, 2000]}
       repeats: 3
     maps:

@@ -114,7 +114,7 @@ def workflow(folder: Path, target: str, changes: dict[str, Any]) -> str:
 
 def target_row(folder: Path, target: str) -> tuple[str, ...]:
     if target != "apply":
-        sizes = SMOKE, {}, TEN_TIMES[target]
+        sizes: tuple[dict[str, Any], ...] = SMOKE, {}, TEN_TIMES[target]
         return f"`{target}`", *(workflow(folder, target, changes) for changes in sizes)
     table, model, times = pd.read_parquet(event_file(folder)), str(STORED / "tracks.npz"), []
     for count in (100, 100_000, 1_000_000):

@@ -2,8 +2,9 @@
 #
 # A check takes each point of a study that `of` describes, less the point that `less` makes of it,
 # `times` over. The difference must lie `above` or `below` a bound. A point has a `line`, its value
-# `x` of the varied key, its value `by`, and the `rows` that score it. `paper` may quote
-# published.yaml.
+# `x` of the varied key, its value `by`, and the `rows` that score it. A check must find
+# `at_least` so many pairs, cannot fail at an x below `fails_from`, and as a `control` has no say in
+# the verdict. `paper` may quote published.yaml.
 
 - claim: One SVM overfits
   paper: nearly perfect on 100,000 training events, and under 12% on test events.
@@ -27,7 +28,8 @@
       times: 2
       above: 0
     - study: overfitting
-      says: "control: less twice one SVM by its margin"
+      says: "the ensemble, less twice one SVM by its margin"
+      control: true
       of: {line: boosted ensemble, x: largest}
       less: {line: "one SVM, by its margin"}
       times: 2
@@ -38,6 +40,7 @@
   checks:
     - study: boosting
       says: "{line}, {by} events a member: generation {x} less {other_x}"
+      at_least: 2
       of: {x: largest, by: largest}
       less: {x: smallest}
       above: 0
@@ -47,6 +50,8 @@
   checks:
     - study: ensemble_size
       says: "{line}: {x} members less {other_x}"
+      at_least: 2
+      fails_from: 200
       of: {x: largest}
       less: {x: half}
       below: 0.01
@@ -56,6 +61,7 @@
   checks:
     - study: penalty
       says: "one SVM: C = {x} less C = 1"
+      at_least: 2
       of: {line: one SVM}
       less: {x: 1}
       above: -0.02
@@ -72,16 +78,29 @@
   checks:
     - study: qubit_depth
       says: "qubit, {line}: {by} layers less {other_by}"
-      of: {x: largest, by: largest}
+      of: {line: fixed scale, x: largest, by: largest}
       less: {by: smallest}
       above: 0
     - study: gaussian_depth
       says: "Gaussian, {line}: depth {by} less {other_by}"
-      of: {x: largest, by: largest}
+      of: {line: fixed scale, x: largest, by: largest}
+      less: {by: smallest}
+      above: 0
+    - study: qubit_depth
+      says: "qubit, {line}: {by} layers less {other_by}"
+      control: true
+      of: {line: equal median K, x: largest, by: largest}
+      less: {by: smallest}
+      above: 0
+    - study: gaussian_depth
+      says: "Gaussian, {line}: depth {by} less {other_by}"
+      control: true
+      of: {line: equal median K, x: largest, by: largest}
       less: {by: smallest}
       above: 0
     - study: depth
       says: "Gaussian, all features: depth {x} less {other_x}"
+      control: true
       of: {x: largest}
       less: {x: smallest}
       above: 0
@@ -91,6 +110,7 @@
   checks:
     - study: components
       says: "{line}: {x} components less {other_x}"
+      at_least: 4
       of: {}
       less: {x: half}
       above: 0
@@ -120,6 +140,7 @@
   checks:
     - study: vqc_layers
       says: "{x} layers less 2"
+      at_least: 5
       of: {x: {over: 2}}
       less: {x: 2}
       below: 0.02
@@ -129,6 +150,7 @@
   checks:
     - study: training_size
       says: "{x} particles: angle less amplitude"
+      at_least: 3
       of: {line: vqc_angle}
       less: {line: vqc_amplitude}
       above: 0
@@ -138,11 +160,13 @@
   checks:
     - study: training_size
       says: "{x} particles: VQC less {other}"
+      at_least: 3
       of: {line: vqc_angle}
       less: {line: ann}
       above: 0
     - study: training_size
       says: "{x} particles: VQC less {other}"
+      at_least: 3
       of: {line: vqc_angle}
       less: {line: ann_108}
       above: 0
@@ -154,6 +178,7 @@
   checks:
     - study: noise
       says: "{x} less ideal"
+      at_least: 3
       of: {}
       less: {x: null}
       above: -0.03

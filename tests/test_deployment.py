@@ -83,7 +83,7 @@ def test_another_snakefile_uses_ours_as_a_module(tmp_path, smoke):
 
 
 def test_importing_the_library_imports_nothing_heavy(tmp_path):
-    code = "import quarkring.workflow.plan, sys; print(*sys.modules)"
+    code = "import quarkring.workflow.startup, sys; print(*sys.modules)"
     loaded = set(run([sys.executable, "-c", code], tmp_path, **FROM_CHECKOUT).split())
     assert "pydantic" in loaded
     assert not loaded & {"numpy", "pandas", "numba", "qiskit", "at", "matplotlib"}

@@ -96,7 +96,7 @@ def test_a_claim_has_the_paired_error_of_its_events(smoke):
 def test_the_maps_are_of_the_studys_own_predictions(smoke):
     mapped = pd.read_csv(smoke / "results/studies/maps.csv").query("model == 'ann'")
     accuracy = pd.read_csv(smoke / "results/aperture/summary.csv", index_col="model").accuracy
-    assert (mapped.stable == (mapped.vote > 0)).mean() == pytest.approx(accuracy["ann"])
+    assert (mapped.stable == mapped.predicted).mean() == pytest.approx(accuracy["ann"])
 
 
 def test_every_default_study_has_its_caption():
@@ -113,3 +113,14 @@ def test_snakemakes_own_report_has_the_same_figures_and_captions(again):
     captions = re.findall(r"<figcaption>(.*?)</figcaption>", page, re.DOTALL)
     assert len(captions) > 20
     assert sorted(" ".join(f"<p>{caption}</p>".split()) for caption in captions) == theirs
+
+
+def test_part_of_an_ensemble_is_scored_on_its_own_training_events(again):
+    scan = {"models": "gaussian", "vary": {"members": [1, 4]}, "on_training": True}
+    table = "results/studies/mine.csv"
+    snakemake(
+        again, table, "--cores", "2", changes={"studies": {"run": "mine", "scans": {"mine": scan}}}
+    )
+    trained = pd.read_csv(again / table).query("rows == 'train'")
+    assert trained.n_scored.tolist() == [200, 800]
+    assert trained.eff.is_monotonic_decreasing

@@ -15,7 +15,7 @@ from quarkring.plotting import DEFAULT_MODELS, colours
 from quarkring.studies import claims, wigner
 from quarkring.studies.circuits import qubit_gates
 from quarkring.studies.diagram import Gate, lay_out
-from quarkring.studies.points import Estimate, Point, estimate, read_points, write_points
+from quarkring.studies.points import Measurement, Point, estimate, read_points, write_points
 from quarkring.tagging.efficiency import paired_difference
 from quarkring.workflow.plan import Plan
 
@@ -70,6 +70,36 @@ def test_events_grow_an_ensemble_by_members_and_one_svm_by_size():
     assert sizes == [(1, 500), (3, 2000), (1, 500), (1, 6000)]
 
 
+def test_members_that_share_a_number_of_events_are_each_trained():
+    plan = own("{models: gaussian, vary: {members: [1, 2, 6]}, fixed: {events: 600}}")
+    assert [spec.events_per_member for spec in plan.specs] == [600, 300, 100]
+    assert len({repr(point["runs"]) for point in plan.points}) == 3
+
+
+def test_fixed_keys_outlast_a_change_of_kind():
+    plan = own(
+        "{models: gaussian, vary: {kernel.map: [gaussian, qubit]}, fixed: {kernel.scale: 2}}"
+    )
+    assert [(spec.kernel.map, spec.kernel.scale) for spec in plan.specs][1] == ("qubit", 2)
+    plan = own("{models: bdt, vary: {type: [bdt, mlp]}, fixed: {events: 500}}")
+    assert [(spec.events, spec.n_test) for spec in plan.specs] == [(500, 10_000)] * 2
+    with pytest.raises(UserError, match="depth: unknown key"):
+        own("{models: gaussian, vary: {kernel.map: qubit}, by: {kernel.depth: 2}}")
+
+
+@pytest.mark.parametrize(
+    "scan",
+    [
+        "depth: {vary: {C: 1}}",
+        "penalty: {models: gaussian}",
+        "dilution: {models: bdt, vary: {l2: 1}}",
+    ],
+)
+def test_a_clash_with_a_default_studys_name_is_named(scan):
+    with pytest.raises(UserError, match=r"A default scan has this name|that name is taken"):
+        studies(f"studies: {{scans: {{{scan}}}}}")
+
+
 def test_a_repeat_of_an_aperture_point_has_its_own_split_and_seed():
     (point,) = own("{study: aperture, models: ann, vary: {l2: 0}, repeats: 3}").points
     assert len({run["dataset"] for run in point["runs"]}) == 3
@@ -111,9 +141,11 @@ def test_the_planned_points_suffice_for_every_claim(preset):
 def test_a_claim_compares_the_points_that_it_names():
     scores = {1: 0.10, 20: 0.15, 50: 0.20, 100: 0.205}
     points = [point("a", members, score) for members, score in scores.items()]
-    (stated,) = (claim for claim in STATED if "level off with" in claim["claim"])
+    (whole,) = (claim for claim in STATED if "level off with" in claim["claim"])
+    (check,) = whole["checks"]
 
-    def judged(points):
+    def judged(points, **changes):
+        stated = whole | {"checks": [check | {"at_least": 1, "fails_from": 50} | changes]}
         return claims.judge([stated], {"ensemble_size": points}).iloc[0]
 
     assert judged(points)[["check", "verdict"]].tolist() == ["a: 100 members less 50", "holds"]
@@ -124,11 +156,17 @@ def test_a_claim_compares_the_points_that_it_names():
     ]
     assert judged([*points[:3], point("a", 100, 0.205, noise=1e-3)]).verdict == claims.UNCLEAR
     assert judged(points[:1]).check == "not measured"
+    assert judged(points, at_least=2).verdict == claims.UNCLEAR
+    assert judged(points[:3], fails_from=200).verdict == claims.UNCLEAR
+    failing = check | {"at_least": 1, "fails_from": 0, "below": 0, "control": True}
+    stated = whole | {"checks": [check | {"at_least": 1}, failing]}
+    table = claims.judge([stated], {"ensemble_size": points})
+    assert (table.outcome.tolist(), set(table.verdict)) == (["holds", claims.FAILS], {"holds"})
 
 
 @given(st.floats(-1, 1), st.floats(1e-4, 1), st.floats(1, 100))
 def test_a_verdict_needs_two_errors_and_more_with_few_runs(value, error, freedom):
-    found = claims.outcome(Estimate(value, error, freedom), 0, np.inf)
+    found = claims.outcome(Measurement(value, error, freedom), 0, np.inf)
     chance = stats.t.sf(abs(value) / error, freedom)
     decided = claims.HOLDS if value > 0 else claims.FAILS
     assert found == (decided if chance < 1 - claims.ONE_SIDED else claims.UNCLEAR)

@@ -54,9 +54,9 @@ studies:
     vqc_layers: {repeats: 10}
     training_size:
       models:
-        - vqc_angle
+        - {model: vqc_angle, encoding: angle}
         - {model: vqc_angle, label: "vqc_angle, raw read-out", readout: raw}
-        - vqc_amplitude
+        - {model: vqc_amplitude, encoding: amplitude}
         - {model: vqc_amplitude, label: "vqc_amplitude, raw read-out", readout: raw}
         - ann
         - ann_108

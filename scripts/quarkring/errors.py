@@ -14,9 +14,9 @@ def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
         raise UserError(f"{name} is {value!r}; it must be {' or '.join(map(repr, choices))}.")
 
 
-def check_count(name: str, value: Any) -> None:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise UserError(f"{name} is {value!r}; it must be a whole number, at least 1.")
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise UserError(f"{name} is {value!r}; it must be a whole number, at least {least}.")
 
 
 def check_positive(name: str, value: Any) -> None:

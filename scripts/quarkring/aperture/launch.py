@@ -124,9 +124,7 @@ def launch(tracker: Tracker, particles: int, rays: int, turns: int) -> pd.DataFr
     length and rising density. A pilot search sizes the ellipse so that about half survive.
     """
     check_count("aperture.particles", particles)
-    check_count("aperture.rays", rays)
-    if rays < 3:
-        raise UserError(f"aperture.rays is {rays}; an area needs at least 3.")
+    check_count("aperture.rays", rays, least=3)
     if particles < len(ZONE_EDGES[1:]) * rays:
         raise UserError(
             f"aperture.particles is {particles}, fewer than 3 on each of {rays} rays; raise it or "

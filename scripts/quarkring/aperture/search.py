@@ -89,9 +89,7 @@ def find_aperture(
     check_classifier(classifier)
     check_positive("tolerance", tolerance)
     check_count("aperture.turns", turns)
-    check_count("aperture.rays", rays)
-    if rays < 3:
-        raise UserError(f"aperture.rays is {rays}; an area needs at least 3.")
+    check_count("aperture.rays", rays, least=3)
     if processes is not None:
         check_count("processes", processes)
     tracker = Tracker(ring, dp, six_d, observe, physical_apertures)

@@ -7,26 +7,18 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from quarkring.studies.labels import value_label
-from quarkring.studies.points import Estimate, Point, estimate
+from quarkring.studies.points import Measurement, Point, estimate
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot tell at this size"
 ONE_SIDED = 0.97725  # two standard deviations, where the error is well known
 COLUMNS = [
-    "claim",
-    "verdict",
-    "study",
-    "check",
-    "score",
-    "against",
-    "difference",
-    "difference_err",
-    "needed",
-    "outcome",
+    *("claim", "verdict", "study", "check", "control", "score", "against"),
+    *("difference", "difference_err", "needed", "outcome"),
 ]
 Check = Mapping[str, Any]
 
 
-def outcome(found: Estimate, low: float, high: float) -> str:
+def outcome(found: Measurement, low: float, high: float) -> str:
     """Whether the truth lies between `low` and `high`."""
     reach = stdtrit(min(found.freedom, 1e9), ONE_SIDED) * found.error
     if low < found.value - reach and found.value + reach < high:
@@ -39,35 +31,38 @@ def verdict(outcomes: Sequence[str]) -> str:
 
 
 def judge(claims: Sequence[Mapping[str, Any]], studies: Mapping[str, list[Point]]) -> pd.DataFrame:
-    """A row for each comparison. A check whose points were not measured is one that cannot tell."""
+    """A row for each comparison, and one that cannot tell for a check that has too few."""
     rows = []
     for claim in claims:
         own = []
         for check in claim["checks"]:
-            made = [
-                _compare(check, *pair) for pair in pairs(check, studies.get(check["study"], []))
-            ]
-            own += made or [{"study": check["study"], "check": "not measured", "outcome": UNCLEAR}]
-        whole = {"claim": claim["claim"], "verdict": verdict([row["outcome"] for row in own])}
-        rows += [whole | row for row in own]
+            found = pairs(check, studies.get(check["study"], []))
+            made = [_compare(check, *pair) for pair in found]
+            if len(made) < check.get("at_least", 1):
+                made += [{"check": "not measured", "outcome": UNCLEAR}]
+            kind = {"study": check["study"], "control": check.get("control", False)}
+            own += [kind | row for row in made]
+        outcomes = [row["outcome"] for row in own if not row["control"]]
+        rows += [{"claim": claim["claim"], "verdict": verdict(outcomes)} | row for row in own]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _compare(check: Check, point: Point, other: Point) -> dict[str, Any]:
     found = estimate([(1, point), (-check.get("times", 1), other)])
     low, high = check.get("above", -float("inf")), check.get("below", float("inf"))
+    decided = outcome(found, low, high)
+    too_small = "fails_from" in check and point.x < check["fails_from"]
     bounds = [f"{word} {100 * check[word]:g}" for word in ("above", "below") if word in check]
     names = {"line": point.line, "x": point.x, "by": point.by, "other": other.line}
     names |= {"other_x": other.x, "other_by": other.by}
     return {
-        "study": check["study"],
         "check": check["says"].format(**{k: value_label("", v) for k, v in names.items()}),
         "score": point.scores.mean(),
         "against": other.scores.mean(),
         "difference": found.value,
         "difference_err": found.error,
         "needed": " and ".join(bounds).replace("-", "−"),
-        "outcome": outcome(found, low, high),
+        "outcome": UNCLEAR if too_small and decided == FAILS else decided,
     }
 
 

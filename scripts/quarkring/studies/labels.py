@@ -19,7 +19,7 @@ _KEYS = {
     "noise": "simulated device",
     "pca": "principal components",
 }
-_UNSET = {"shots": "exact", "noise": "ideal", "pca": "all"}
+_UNSET = {"shots": "exact", "noise": "ideal", "pca": "all", "events": "all", "dataset": "complex"}
 
 
 def axis_label(key: str, study: str) -> str:

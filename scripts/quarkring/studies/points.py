@@ -22,13 +22,13 @@ class Point:
     count: int  # the rows that score a run
 
 
-class Estimate(NamedTuple):
+class Measurement(NamedTuple):
     value: float
     error: float
     freedom: float  # the error's degrees of freedom
 
 
-def estimate(terms: Sequence[tuple[float, Point]]) -> Estimate:
+def estimate(terms: Sequence[tuple[float, Point]]) -> Measurement:
     """Σ factor × score, for points of one study. What they share cancels in the error.
 
     Its parts are the sampling of the rows, the scatter between runs, and one row's worth, which
@@ -43,7 +43,7 @@ def estimate(terms: Sequence[tuple[float, Point]]) -> Estimate:
     variance = shifts @ shifts + scatter + min(point.count for _, point in terms) ** -2
     # Welch and Satterthwaite's formula; only the scatter is known from few samples.
     freedom = (len(runs) - 1) * (variance / scatter) ** 2 if scatter > 1e-30 else np.inf
-    return Estimate(float(runs.mean()), float(np.sqrt(variance)), float(freedom))
+    return Measurement(float(runs.mean()), float(np.sqrt(variance)), float(freedom))
 
 
 def write_points(path: str | Path, points: Iterable[Point]) -> None:

@@ -75,10 +75,11 @@ def _tagger(
 ) -> Iterator[_Run]:
     dataset, stops = Dataset(run["dataset"]), [planned["stop"] for planned in group]
     validations, votes = (partial_votes(run["votes"], s, stops) for s in ("validation", split))
-    count = len(votes[0])
-    flavour, weight = (dataset.column(name, split, 0, count) for name in ("label", "weight"))
-    places = np.arange(count) + (dataset.sizes["test"] if split == "train" else 0)
     for planned, validation, vote in zip(group, validations, votes, strict=True):
+        vote = vote[: planned["n_train"]] if split == "train" else vote
+        count = len(vote)
+        flavour, weight = (dataset.column(name, split, 0, count) for name in ("label", "weight"))
+        places = np.arange(count) + (dataset.sizes["test"] if split == "train" else 0)
         raw, result = (
             tagging_efficiency(flavour, qr, scan["bins"], weight)
             for qr in (vote, calibrate(dataset, validation)(vote))
@@ -109,7 +110,7 @@ def fates(group: Sequence[Settings], run: Settings, split: Split) -> Iterator[pd
 
 
 def maps(scan: Settings, particles: pd.DataFrame) -> pd.DataFrame:
-    """Where each point's test particles started, their fate, and the first run's vote on it."""
+    """Where each point's test particles started, their fate, and the first run's prediction."""
     tables = []
     for planned in scan["points"]:
         (table,) = fates([planned], planned["runs"][0], "test")
@@ -118,5 +119,6 @@ def maps(scan: Settings, particles: pd.DataFrame) -> pd.DataFrame:
         started = particles.loc[table["particle"], ["x", "y", "stable"]].reset_index(
             names="particle"
         )
-        tables.append(pd.DataFrame([place] * len(table)).join(started).assign(vote=table["vote"]))
+        started["predicted"] = table["vote"] > 0
+        tables.append(pd.DataFrame([place] * len(table)).join(started))
     return pd.concat(tables, ignore_index=True)

@@ -76,12 +76,12 @@ def _one_panel(
         ratios = [3, 2.4, 2.4][: 1 + len(costs)]
         main, *others = canvas.subplots(1, len(ratios), width_ratios=ratios, squeeze=False)[0]
         models = []
-        for (line, rows), marker in zip(lines.items(), cycle(MARKERS)):
+        for rows, marker in zip(lines.values(), cycle(MARKERS)):
             models.append(model := rows["model"].iloc[0])
             variant = models.count(model) - 1
             style = {"color": colour[model], "marker": marker, "linestyle": STYLES[variant % 4]}
             style |= {"mfc": "white"} if variant else {}
-            _draw(main, scan, rows, axis, label=wrapped(line, 30), **style)
+            _draw(main, scan, rows, axis, **style)
             for axes, (column, (unit, _)) in zip(others, costs.items(), strict=True):
                 axes.plot(axis.places(rows), unit * rows[column], ms=4, lw=1.2, **style)
         main.set_ylabel(SCORES[scan["study"]][1])
@@ -95,7 +95,8 @@ def _one_panel(
         if len(lines) == 1:
             main.set_title(wrapped(next(iter(lines)), 60))
         else:
-            canvas.legend(loc="outside right upper")
+            names = [wrapped(line, 30) for line in lines]
+            canvas.legend(main.containers, names, loc="outside right upper")
 
 
 def _panel_a_line(
@@ -133,7 +134,7 @@ def plot_scan_maps(
     titles = table["line"]
     for key in keys:
         titles += [f", {axis_label(key, 'aperture')} {value_label(key, x)}" for x in table[key]]
-    wrong = table["stable"] != (table["vote"] > 0)
+    wrong = table["stable"] != table["predicted"]
     mistakes = {
         str(title): rows["particle"][wrong].to_numpy()
         for title, rows in table.groupby(titles, sort=False)

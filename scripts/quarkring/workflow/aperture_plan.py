@@ -50,7 +50,7 @@ class AperturePlan:
     def evaluation(self) -> list[dict[str, Any]]:
         return [
             {
-                "dataset": spec.dataset or "complex",
+                "dataset": spec.particles,
                 "folder": model.dataset,
                 "model": name,
                 "n_test": spec.n_test,
@@ -82,13 +82,13 @@ class AperturePlan:
         return plain({"template": "boundary", "config": shown} | known)
 
     def features(self, spec: Spec) -> int:
-        return len(FEATURES[spec.dataset or "complex"])
+        return len(FEATURES[spec.particles])
 
     def plan(
         self, spec: Spec, owner: str, keep_kernels: bool = True, on_training: bool = True
     ) -> Trained:
         check_feasible(spec, self.features(spec), owner)
-        given, kind = self.settings, spec.dataset or "complex"
+        given, kind = self.settings, spec.particles
         settings = given.model_dump(include={"n_train", "n_validation", "shuffle_labels"})
         settings |= {"dataset": kind, "seed": [self.config.seed, spec.repeat]}
         step = self.steps.add("dataset", kind, settings, {"tracks": self.tracks})

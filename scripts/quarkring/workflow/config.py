@@ -28,6 +28,7 @@ NAME_RULE = "use letters, digits, _ and - only."
 GROUPS = ("all", "tagging", "aperture")  # of studies, for `studies.run`
 # The studies that are no scan, and the group of each.
 DRAWINGS = {"wigner": "tagging", "binning": "tagging", "ghz": "aperture", "circuits": "all"}
+CIRCUITS = ("circuit_tagging_", "circuit_aperture_")  # how the names of their drawings start
 Rows = Annotated[Count, Field(ge=10, le=100_000_000)]
 
 
@@ -176,7 +177,7 @@ class Config(Section):
         for name, scan in self.studies.scans.items():
             if not re.fullmatch(MODEL_NAME, name):
                 raise fault("studies.scans", f"{name!r} names a file: {NAME_RULE}")
-            if name in (*GROUPS, *DRAWINGS, "claims"):
+            if name in (*GROUPS, *DRAWINGS, "claims", "dilution") or name.startswith(CIRCUITS):
                 raise fault(f"studies.scans.{name}", "that name is taken; choose another.")
             models = getattr(self, scan.study).models
             for line in scan.lines:

@@ -1,6 +1,7 @@
 """A user's changes laid over config.yaml, and checked before any job starts."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,28 @@ import yaml
 from quarkring.errors import UserError
 from quarkring.workflow.config import Config
 from quarkring.workflow.merging import merged
+from quarkring.workflow.scans import MERGES
 from quarkring.workflow.schema import nearest, validated
 
 
 def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
     given = merged(base, changes)
     _leave_out_track_models(given, changes)
+    _refuse_clashing_scans(base["studies"]["scans"], given["studies"])
     config: Config = validated(Config.model_validate, given)
     for study in ("tagging", "aperture"):
         _refuse_misspelt_models(study, base[study], given[study], getattr(config, study).run)
     return config
+
+
+def _refuse_clashing_scans(defaults: dict[str, Any], studies: Any) -> None:
+    for name, default in defaults.items():
+        with suppress(
+            TypeError, AttributeError
+        ):  # a section that is no mapping has an error of its own
+            if studies["scans"][name]["vary"].keys() - default["vary"].keys():
+                key = next(iter(default["vary"]))
+                raise UserError(f"studies.scans.{name}.vary: must be of {key}. {MERGES}")
 
 
 def _refuse_misspelt_models(study: str, base: Any, given: Any, run: list[str]) -> None:

@@ -9,7 +9,7 @@ from quarkring.workflow.aperture_plan import AperturePlan
 from quarkring.workflow.config import Study, training_rows
 from quarkring.workflow.feasible import check_feasible
 from quarkring.workflow.learning import Trained
-from quarkring.workflow.scans import Line, Scan, value_at
+from quarkring.workflow.scans import MERGES, Line, Scan, Variant
 from quarkring.workflow.sizes import Size, fixed
 from quarkring.workflow.specs import EnsembleSpec, Spec
 from quarkring.workflow.steps import plain
@@ -20,6 +20,14 @@ NESTED = ("members", "generations")  # the votes of the largest ensemble hold al
 
 def _kind(spec: Spec) -> tuple[str, str]:
     return spec.type, spec.kernel.map if isinstance(spec, EnsembleSpec) else ""
+
+
+def _holding_all(key: str, specs: list[Spec]) -> Spec | None:
+    """The ensemble of which all the others are a part, if there is one."""
+    rest = {spec.model_dump_json(exclude={key}) for spec in specs}
+    if key in NESTED and len(rest) == 1 and isinstance(specs[0], EnsembleSpec):
+        return max(specs, key=lambda spec: getattr(spec, key))
+    return None
 
 
 class ScanPlan:
@@ -37,13 +45,13 @@ class ScanPlan:
         self.specs: list[Spec] = []
         for line in scan.lines:
             if self._wanted(line):
-                for specs in self._curves(line):
-                    self._add(line, specs)
+                for variants in self._curves(line):
+                    self._add(line, variants)
 
     @property
     def settings(self) -> dict[str, Any]:
         scan, given = self.scan, self.study.settings
-        shown = {"study": scan.study, "x": scan.x, "by": next(iter(scan.by), None)}
+        shown = {"study": scan.study, "x": scan.x, "by": scan.by_key}
         shown |= scan.model_dump(include={"on_training", "draw"})
         bins = {"bins": given.bins} if hasattr(given, "bins") else {}
         return plain(shown | bins | {"points": self.points, "models": given.run})
@@ -76,22 +84,20 @@ class ScanPlan:
             return False
         return True
 
-    def _curves(self, line: Line) -> list[list[Spec]]:
+    def _curves(self, line: Line) -> list[list[Variant]]:
         sizes = self.study.config.studies.model_dump(include={"n_test", "n_validation"})
         common = sizes if self.scan.study == "tagging" else {}
         try:
-            return list(self.scan.specs(line, self.study.settings.models[line.model], common))
+            return self.scan.curves(line, self.study.settings.models[line.model], common)
         except UserError as error:
-            raise UserError(f"{self.owner}, for {line.model}: {error}") from None
+            clash = f" {MERGES}" if self.shipped else ""
+            raise UserError(f"{self.owner}, for {line.model}: {error}{clash}") from None
 
-    def _add(self, line: Line, specs: list[Spec]) -> None:
-        x, by = self.scan.x, next(iter(self.scan.by), None)
-        distinct = {repr(value_at(spec, x)): spec for spec in specs}
-        specs = [spec for spec in distinct.values() if self._fits(line, spec)]
-        nested = specs and x in NESTED and all(isinstance(spec, EnsembleSpec) for spec in specs)
-        largest = max(specs, key=lambda each: value_at(each, x)) if nested else None
+    def _add(self, line: Line, variants: list[Variant]) -> None:
+        variants = [variant for variant in variants if self._fits(line, variant.spec)]
+        largest = _holding_all(self.scan.x, [variant.spec for variant in variants])
         shared = largest and self._runs(largest)
-        for spec in specs:
+        for x, by, spec in variants:
             runs = shared or self._runs(spec)
             if runs[0].audit:  # a repeat is the same circuit with another seed
                 self.audited[runs[0].audit[0]] = runs[0]
@@ -101,8 +107,8 @@ class ScanPlan:
                 {
                     "model": line.model,
                     "line": line.label,
-                    "x": value_at(spec, x),
-                    "by": by and value_at(spec, by),
+                    "x": x,
+                    "by": by,
                     "n_train": training_rows(spec, self.study.settings.n_train),
                     "n_test": spec.n_test,
                     "stop": [getattr(spec, key) if ensemble else 1 for key in NESTED],
@@ -122,7 +128,7 @@ class ScanPlan:
             cause = str(error) if isinstance(error, UserError) else f"{line.model} {error}"
             if not self.shipped:
                 raise UserError(f"{self.owner}: {cause}") from None
-            self.left_out[f"{cause.partition(';')[0]}."] = None
+            self.left_out[f"{cause.partition(';')[0].rstrip('.')}."] = None
             return False
         return True
 

@@ -1,9 +1,9 @@
 """Scans: a few lines of config that stand for a list of specs. docs/studies.md has the keys."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -13,6 +13,7 @@ from quarkring.workflow.specs import EnsembleSpec, Spec, parse_spec
 
 Values = Annotated[list[Any], Listed, Field(min_length=1, max_length=200)]
 MOST_RUNS = 5000
+MERGES = "A default scan has this name, and yours merges with it; rename yours to start afresh."
 _LINE_KEYS = ("model", "label", "values")
 
 
@@ -24,6 +25,14 @@ class Line:
     label: str
     values: list[Any]
     changes: dict[str, Any]
+
+
+class Variant(NamedTuple):
+    """A line's model at one point."""
+
+    x: Any
+    by: Any
+    spec: Spec
 
 
 class Scan(Section):
@@ -39,6 +48,10 @@ class Scan(Section):
     @property
     def x(self) -> str:
         return next(iter(self.vary))
+
+    @property
+    def by_key(self) -> str | None:
+        return next(iter(self.by), None)
 
     @property
     def lines(self) -> list[Line]:
@@ -63,6 +76,8 @@ class Scan(Section):
             raise fault("by", "give one key, other than that of vary, and its values.")
         if self.draw == "maps" and self.study != "aperture":
             raise fault("draw", "maps are of particles, so they need study: aperture.")
+        if any(isinstance(entry, dict) and "model" not in entry for entry in self.models):
+            raise fault("models", "a variant names its model, as in {model: gaussian, C: 3}.")
         if not all(isinstance(line.values, list) and line.values for line in self.lines):
             raise fault("models", f"a model's own values must be a list of {self.x}.")
         labels = [line.label for line in self.lines]
@@ -73,11 +88,16 @@ class Scan(Section):
             raise fault("", f"has over {MOST_RUNS:,} runs; split it into several scans.")
         return self
 
-    def specs(self, line: Line, base: Spec, common: Mapping[str, Any]) -> Iterator[list[Spec]]:
-        """For each value of `by`, the line's spec at each value of `vary`."""
+    def curves(self, line: Line, base: Spec, common: Mapping[str, Any]) -> list[list[Variant]]:
+        """For each value of `by`, the line's model at each value of `vary`."""
+        found: dict[str, dict[str, Variant]] = {}
         for curve in [{key: each} for key, values in self.by.items() for each in values] or [{}]:
-            changes = [common, self.fixed, line.changes, curve]
-            yield [changed(base, *changes, {self.x: value}) for value in line.values]
+            for value in line.values:
+                changes = {**common, **self.fixed, **line.changes, **curve, self.x: value}
+                spec = _changed(base, changes)
+                x, by = (key and _value(key, spec, changes) for key in (self.x, self.by_key))
+                found.setdefault(repr(by), {})[repr(x)] = Variant(x, by, spec)
+        return [list(variants.values()) for variants in found.values()]
 
 
 class Studies(Section):
@@ -91,27 +111,35 @@ class _Events(Section):
     events: Count | None
 
 
-def changed(spec: Spec, *changes: Mapping[str, Any]) -> Spec:
-    """With some keys set, later ones last. `kernel.depth` reaches inside, and `events` sizes an
-    ensemble: by more members or, if it has only one, by a larger one."""
+def _changed(spec: Spec, changes: Mapping[str, Any]) -> Spec:
+    """`kernel.depth` reaches inside. `events` sizes an ensemble: by its number of members or, if
+    the scan sets that, by their size."""
+
+    def keeps_kind(key: str) -> bool:
+        new_map = key == "kernel" and isinstance(changes[key], dict) and "map" in changes[key]
+        return not (new_map or key in ("type", "kernel.map"))
+
     given = spec.model_dump()
-    for key, value in (item for each in changes for item in each.items()):
-        given = merged(
-            given, reduce(lambda inner, part: {part: inner}, key.split(".")[::-1], value)
-        )
-    if given.get("type") != "ensemble" or "events" not in given:
+    for key in sorted(changes, key=keeps_kind):  # another kind starts afresh, so it comes first
+        nested = reduce(lambda inner, part: {part: inner}, key.split(".")[::-1], changes[key])
+        given = merged(given, nested)
+    if str(given.get("type")).lower() != "ensemble" or "events" not in given:
         return parse_spec(given)
-    total = validated(_Events.model_validate, {"events": given.pop("events")}).events
+    total = _events(given.pop("events"))
     ensemble = parse_spec(given)
     assert isinstance(ensemble, EnsembleSpec)
     if total is None:
         return ensemble
-    each = total if ensemble.members == 1 else min(total, ensemble.events_per_member)
-    return parse_spec(given | {"members": total // each, "events_per_member": each})
+    members = ensemble.members if "members" in changes else -(-total // ensemble.events_per_member)
+    return parse_spec(given | {"members": members, "events_per_member": total // members})
 
 
-def value_at(spec: Spec, key: str) -> Any:
+def _events(value: Any) -> int | None:
+    return validated(_Events.model_validate, {"events": merged(None, value)}).events
+
+
+def _value(key: str, spec: Spec, changes: Mapping[str, Any]) -> Any:
     """A key's value as the checks left it, so that 1e3 and 1000 are one point."""
-    if key == "events" and isinstance(spec, EnsembleSpec):
-        return spec.members * spec.events_per_member
+    if key == "events":
+        return _events(changes[key])
     return reduce(lambda section, part: section[part], key.split("."), spec.model_dump())

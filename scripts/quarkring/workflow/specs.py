@@ -73,6 +73,11 @@ class Spec(Section):
     n_test: Count | None = None
     n_validation: Count | None = None
 
+    @property
+    def particles(self) -> str:
+        """Which of the aperture study's datasets it sees."""
+        return self.dataset or "complex"
+
 
 class EnsembleSpec(Spec):
     kernel: Annotated[

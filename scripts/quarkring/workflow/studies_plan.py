@@ -94,7 +94,7 @@ class StudiesPlan:
     def section(self) -> dict[str, Any]:
         scans = [
             plan.scan.model_dump(include={"study", "on_training", "draw", "repeats"})
-            | {"name": name, "x": plan.scan.x, "by": next(iter(plan.scan.by), None)}
+            | {"name": name, "x": plan.scan.x, "by": plan.scan.by_key}
             | {"sizes": _sizes(plan) if plan.points else "", "left_out": list(plan.left_out)}
             for name, plan in self.planned.items()
         ]
@@ -125,5 +125,5 @@ def _shape(spec: Spec) -> dict[str, Any] | None:
         return spec.kernel.model_dump(include=keys) | {"pca": spec.pca}
     if spec.type == "vqc":
         keys = {"encoding", "layers", "ansatz", "options", "pca"}
-        return spec.model_dump(include=keys) | {"dataset": spec.dataset or "complex"}
+        return spec.model_dump(include=keys) | {"dataset": spec.particles}
     return None
