@@ -154,6 +154,12 @@
       of: {line: vqc_angle}
       less: {line: vqc_amplitude}
       above: 0
+    - study: training_size
+      says: "{x} particles: the same with the raw read-out"
+      control: true
+      of: {line: "vqc_angle, raw read-out", x: largest}
+      less: {line: "vqc_amplitude, raw read-out"}
+      above: 0
 
 - claim: The VQC beats the ANN at every training size
   paper: "{aperture[vqc]:.1%} against {aperture[ann]:.1%} from 2,000 particles, and by more from fewer."

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from quarkring.aperture.study import upper_half_only
-from quarkring.plotting import BLACK, SKY, VERMILION, figure
+from quarkring.plotting import BLACK, SKY, VERMILION, figure, wrapped
 
 MM = 1e3
 GREY = "0.78"
@@ -59,7 +59,7 @@ def plot_maps(path: str | Path, particles: pd.DataFrame, wrong: Mapping[str, np.
                 (numbers[stable[numbers]], "+", BLACK, "survives, predicted lost"),
             ):
                 axes.scatter(x[chosen], y[chosen], 14, shade, marker=marker, lw=0.8, label=label)
-            axes.set_title(f"{model}: {len(numbers):,} wrong")
+            axes.set_title(wrapped(f"{model}: {len(numbers):,} wrong", int(13 * width)))
             axes.grid(visible=False)
         for axes in panels[len(wrong) :]:
             axes.remove()

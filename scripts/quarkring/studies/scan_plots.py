@@ -133,7 +133,7 @@ def plot_scan_maps(
     keys = [key for key in (scan["by"], scan["x"]) if key]
     titles = table["line"]
     for key in keys:
-        titles += [f", {axis_label(key, 'aperture')} {value_label(key, x)}" for x in table[key]]
+        titles += [f", {axis_label(key, 'aperture')} = {value_label(key, x)}" for x in table[key]]
     wrong = table["stable"] != table["predicted"]
     mistakes = {
         str(title): rows["particle"][wrong].to_numpy()
