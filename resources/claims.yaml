@@ -130,7 +130,7 @@
     other events.
   checks:
     - study: learning_curve
-      says: "{x} events: the Gaussian ensemble less the BDT"
+      says: "{x} events: the Gaussian ensemble less the BDT, which also gets context and symmetry"
       of: {line: gaussian, x: largest}
       less: {line: bdt}
       above: -0.02

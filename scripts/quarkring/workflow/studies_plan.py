@@ -24,6 +24,8 @@ def _sizes(plan: ScanPlan) -> str:
         members = _span([spec.members for spec in ensembles])
         each = _span([spec.events_per_member for spec in ensembles])
         parts += [f"{members} member{'s' * (members != '1')} of {each} {unit}"]
+        if components := [spec.pca for spec in ensembles if spec.pca]:
+            parts += [f"{_span(components)} components"]
     if len(ensembles) < len(plan.specs):
         parts += [f"{_span([point['n_train'] for point in plan.points])} training {unit}"]
     if evaluations := [spec.max_iter for spec in plan.specs if hasattr(spec, "max_iter")]:
