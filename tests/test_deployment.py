@@ -152,7 +152,7 @@ def test_an_install_from_a_git_url_runs(tmp_path):
 def test_the_smoke_preset_runs_in_conda(tmp_path, smoke):
     assert shutil.which("conda"), "This test needs conda on the PATH."
     output = run(command(tmp_path, "--cores", "2", "--sdm", "conda"), tmp_path)
-    assert output.count("Activating conda environment") == output.count("  log: ")
+    assert output.count("Activating conda environment") >= output.count("  log: ") > 50
     assert_same_numbers(tmp_path, smoke)
     # Snakemake lends its own packages to a job, which would hide one that the environment lacks.
     (python,) = tmp_path.glob(".snakemake/conda/*/bin/python")

@@ -128,7 +128,7 @@ def test_a_disk_that_fills_again_and_again(tmp_path, smoke):
         for megabytes in 1 2 3 4 6 8 10 12 14 16 19 22 26 1000; do
             mount -o remount,size=${megabytes}m disk
             "$@" && cp -r disk/results . && exit
-            echo "The run failed at $megabytes MB."
+            echo "The run failed at $megabytes MB." >&2
         done
         exit 1
     """

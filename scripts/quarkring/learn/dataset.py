@@ -106,7 +106,8 @@ def write_dataset(
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "features.f32").open("wb") as file:
         for batch in batches:
-            np.ascontiguousarray(batch, np.float32).tofile(file)
+            # Not `tofile`, whose error does not say that the disk is full.
+            file.write(np.ascontiguousarray(batch, np.float32).data)
     np.save(folder / "position.npy", np.asarray(position, np.int64))
     np.save(folder / "label.npy", np.asarray(label, np.int8))
     np.save(folder / "weight.npy", np.asarray(weight, np.float64))

@@ -1,0 +1,94 @@
+"""The manual's links lead somewhere, and its examples run."""
+
+import re
+import shutil
+import sys
+
+import pandas as pd
+import pytest
+import uproot
+import yaml
+from running import ROOT, run, snakemake
+
+from quarkring import load_ring
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These need basf2, or are parts of a workflow or of the library rather than programs.
+NO_PROGRAM = ("from dft", "from quarkring import SNAKEFILE", "rule ", "# scripts/")
+GIVEN = """
+import numpy as np
+flavour = validation_flavour = np.resize([1, -1], 1000)
+qr = validation_vote = test_vote = np.tanh(np.random.default_rng(0).normal(flavour))
+weight = validation_weight = np.ones(1000)
+"""
+
+
+def examples(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for name, _, heading in re.findall(
+        r'(?:\]\(|src=")(?!http)([^)#"]*)(#([^)]*))?', page.read_text()
+    ):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if heading:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+@pytest.fixture
+def users_files(again):
+    """A finished run, beside every file that the examples name."""
+    events = pd.read_parquet(next(again.glob("results/cache/simulate/*/events.parquet")))
+    events = events.assign(Mbc=5.28, deltaE=0.0, isSignal=1, FBDT_qrCombined=0.5)
+    for folder in ("ntuples", "data", "seeds", "approved/tracks"):
+        (again / folder).mkdir(parents=True)
+    for name in ("ntuples/1.root", "data/run7.root"):
+        with uproot.recreate(again / name) as file:
+            file.mktree("events", {key: column.to_numpy() for key, column in events.items()})
+    for name in ("train.parquet", "test.parquet"):
+        events.to_parquet(again / name)
+    for name in ("my_ring.mat", "seeds/1.mat"):
+        load_ring(ROOT / "resources/ring/builtin.json").save(again / name)
+    shutil.copy(again / "results/tagging/tracks/model.npz", again / "approved/tracks")
+    shutil.copytree(ROOT / "resources", again / "resources")
+    (again / "my_maps.py").write_text(examples(ROOT / "docs/circuits.md", "python")[0])
+    return again
+
+
+@pytest.mark.slow
+def test_the_python_examples_run(users_files):
+    ran = 0
+    for page in PAGES:
+        if blocks := [code for code in examples(page, "python") if not code.startswith(NO_PROGRAM)]:
+            program = [sys.executable, "-c", "\n".join([GIVEN, *blocks])]
+            run(program, users_files, PYTHONPATH=str(ROOT / "scripts"))
+            ran += len(blocks)
+    assert ran >= 10
+
+
+@pytest.mark.slow
+def test_the_config_examples_run_at_toy_size(users_files):
+    blocks = [yaml.safe_load(text) for page in PAGES for text in examples(page, "yaml")]
+    assert len(blocks) >= 10
+    for block in blocks:
+        block = {"tagging": block} if "cut" in block else block
+        tagging = block.get("tagging", {})
+        for size in ("n_train", "n_validation", "n_test"):
+            tagging.pop(size, None)
+        for model in tagging.get("models", {}).values():
+            model["events_per_member"] = 100
+        for scan in block.get("studies", {}).get("scans", {}).values():
+            scan["fixed"]["events_per_member"] = 100
+        if "events" in tagging or "cut" in tagging:
+            tagging |= {"events": "ntuples/*.root", "run": ["bdt"], "n_train": 1000}
+        tables = {
+            "tagging": "apply" if "apply" in tagging else "results/tagging/summary.csv",
+            "aperture": "aperture" if "run" in block.get("aperture", {}) else "boundary",
+            "studies": "studies",
+        }
+        targets = [tables[section] for section in block]
+        assert "100%" in snakemake(users_files, *targets, "--cores", "2", changes=block)
