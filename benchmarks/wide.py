@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import at
 import numpy as np
 import pandas as pd
 import yaml
@@ -67,9 +68,11 @@ def functions(folder: Path) -> Iterator[tuple[str, ...]]:
     def tagging(n: int) -> Any:
         return q.load_model(STORED / "tracks.npz").decision_function(frame[:n])
 
-    def lattice(cells: int) -> Any:
-        if not (path := folder / f"{cells}.mat").exists():
-            (ring[: len(ring) // 8] * cells).save(path)
+    def lattice(elements: int) -> Any:
+        if not (path := folder / f"{elements}.mat").exists():
+            cell = ring[: len(ring) // 8]
+            markers = [at.Marker(f"M{index}") for index in range(elements - len(ring))]
+            (cell if elements < len(ring) else ring + markers).save(path)
         return q.load_ring(path)
 
     cases: list[tuple[str, str, int, int, Callable[[int], Any]]] = [
@@ -89,13 +92,12 @@ def functions(folder: Path) -> Iterator[tuple[str, ...]]:
             lambda n: q.tagging_efficiency(frame["flavour"][:n], tags[:n]).table,
         ),
         ("`load_model` and tagging, a small track tagger", "events", 1, 50_000, tagging),
-        ("`load_ring`", "cells", 1, 8, lattice),
+        ("`load_ring`", "elements", len(ring) // 8, len(ring), lattice),
         ("`find_aperture`", "turns", 50, 1000, lambda n: q.find_aperture(ring, turns=n)),
         ("`find_aperture`", "rays", 5, 50, lambda n: q.find_aperture(ring, rays=n)),
     ]
     for name, unit, small, usual, work in cases:
-        sizes = ((small, 2), (usual, 1), (10 * usual, 1))
-        times = [duration(timed(partial(work, size), repeats)[0]) for size, repeats in sizes]
+        times = [duration(timed(partial(work, n), 2)[0]) for n in (small, usual, 10 * usual)]
         yield name, f"{small:,} and {usual:,} {unit}", *times
 
 
