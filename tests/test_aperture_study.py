@@ -18,7 +18,7 @@ from quarkring.aperture.features import FEATURES, FIRST_TURN
 from quarkring.aperture.launch import directions, launch
 from quarkring.aperture.tracking import Tracker
 from quarkring.learn.dataset import SPLITS
-from quarkring.plotting import colours
+from quarkring.plotting import GREEN, ORANGE, SKY, colours
 
 BUILTIN = Path(__file__).parents[1] / "resources" / "ring" / "builtin.json"
 TURNS = 40
@@ -202,4 +202,4 @@ def test_plots_show_every_model(tmp_path, particles, count):
 def test_the_optics_plot_shows_the_magnets(tmp_path, tracker):
     optics_plot.plot_optics(tmp_path / "optics.png", tracker.ring)
     pixels = (imread(tmp_path / "optics.png")[..., :3] * 255).round().astype(int) @ [65536, 256, 1]
-    assert all(int(shade[1:], 16) in pixels for shade in (plots.SKY, plots.ORANGE, plots.GREEN))
+    assert all(int(shade[1:], 16) in pixels for shade in (SKY, ORANGE, GREEN))

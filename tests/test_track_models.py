@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from track_samples import DEEP, FLAVOR, conjugate, toy_events
 
 from quarkring import TrackTagger, UserError, load_model
@@ -16,7 +17,7 @@ from quarkring.quantum import landmarks
 from quarkring.tagging.track_training import Recipe
 from quarkring.workflow.loading import load_config
 
-DEFAULTS = Path(__file__).parents[1] / "config.yaml"
+DEFAULTS = yaml.safe_load((Path(__file__).parents[1] / "config.yaml").read_bytes())
 SMALL = {
     "tracks": {"landmarks": [16, 16, 16], "modes": 8, "members": 2, "epochs": 2},
     "bdt": {
