@@ -17,7 +17,6 @@ def results(*targets):
         for target in targets:
             section = getattr(rules, f"{target}_section")
             figures = section if target == "studies" else getattr(rules, f"{target}_figures")
-            yield from section.output
             read = [*section.input, *figures.input]
             yield from (file for file in read if file.startswith(f"results/{target}/"))
 

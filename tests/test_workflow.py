@@ -85,6 +85,11 @@ def test_a_second_run_does_nothing(smoke):
     assert "Nothing to be done" in snakemake(smoke, "--cores", "2")
 
 
+def test_deleting_the_cache_reruns_nothing(again):
+    shutil.rmtree(again / "results/cache")
+    assert planned(again) == set()
+
+
 def test_results_without_their_records_are_not_taken_for_current(again):
     shutil.rmtree(again / ".snakemake")
     assert "have lost .snakemake/" in snakemake(again, "--cores", "2", succeeds=False)

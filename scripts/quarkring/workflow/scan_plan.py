@@ -37,7 +37,7 @@ class ScanPlan:
     def __init__(
         self, name: str, scan: Scan, study: TaggingPlan | AperturePlan, shipped: Study | None
     ) -> None:
-        self.name, self.scan, self.study, self.shipped = name, scan, study, shipped
+        self.scan, self.study, self.shipped = scan, study, shipped
         self.owner = f"studies.scans.{name}"
         self.points: list[dict[str, Any]] = []
         self.left_out: dict[str, None] = {}
