@@ -18,7 +18,7 @@ NO_PROGRAM = ("from dft", "from quarkring import SNAKEFILE", "rule ", "# scripts
 GIVEN = """
 import numpy as np
 flavour = validation_flavour = np.resize([1, -1], 1000)
-qr = validation_vote = test_vote = np.tanh(np.random.default_rng(0).normal(flavour))
+qr = other_qr = validation_vote = test_vote = np.tanh(np.random.default_rng(0).normal(flavour))
 weight = validation_weight = np.ones(1000)
 """
 
