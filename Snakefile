@@ -13,10 +13,10 @@ min_version("9.27")
 ROOT = Path(str(workflow.current_basedir)).resolve()
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from quarkring.workflow.plan import TARGETS
-from quarkring.workflow.sizes import LIGHT
+from quarkring.workflow.plan.targets import TARGETS
+from quarkring.workflow.plan.resources import LIGHT
 from quarkring.workflow.startup import lift_default_rate_limit, plan_workflow
-from quarkring.workflow.steps import plain
+from quarkring.workflow.plan.steps import plain
 
 sys.path.remove(str(ROOT / "scripts"))  # whose names might hide those of an including workflow
 

@@ -22,11 +22,11 @@ from measure import RESOURCES, print_table
 from scipy.stats import gmean
 
 from quarkring import find_aperture, load_ring
-from quarkring.aperture.grid import Grid
-from quarkring.aperture.launch import find_range
-from quarkring.aperture.search import Aperture, measure
-from quarkring.aperture.tracking import Tracker
-from quarkring.plotting import BLACK, BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, figure
+from quarkring.aperture.acceptance.grid import Grid
+from quarkring.aperture.acceptance.launch import find_range
+from quarkring.aperture.acceptance.search import Aperture, measure
+from quarkring.aperture.tracking.tracker import Tracker
+from quarkring.report.style import BLACK, BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, figure
 
 TURNS, RAYS = 1000, 49
 RINGS = ("builtin", "bessy2.mat", "diamond.mat", "bessy3.seq")

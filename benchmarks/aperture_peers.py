@@ -15,9 +15,9 @@ from at.acceptance.boundary import get_grid_boundary, grid, grid_configuration
 from scipy import ndimage
 from sklearn.svm import SVC
 
-from quarkring.aperture.grid import Grid
-from quarkring.aperture.survey import Survey, Tracking
-from quarkring.aperture.tracking import OFF_MID_PLANE, Tracker
+from quarkring.aperture.acceptance.grid import Grid
+from quarkring.aperture.acceptance.grid_state import Survey, Tracking
+from quarkring.aperture.tracking.tracker import OFF_MID_PLANE, Tracker
 
 # A replay takes particles within this share of the true edge to survive, without tracking them.
 # That can only flatter a peer, by hiding the thin resonance lines that would mislead it.

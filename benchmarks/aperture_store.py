@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quarkring.aperture.tracking import Tracked, Tracker
+from quarkring.aperture.tracking.tracker import Tracked, Tracker
 
 
 class Store:

@@ -17,10 +17,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from quarkring import VQC, BoostedEnsemble, CircuitKernel, GaussianKernel, QubitKernel, load_ring
-from quarkring.learn.projection import Projection
-from quarkring.learn.readout import fitted_loss
-from quarkring.learn.scale import auto_scale
-from quarkring.quantum import gaussian_reference
+from quarkring.learn.ensemble.scale import auto_scale
+from quarkring.learn.preprocessing import Projection
+from quarkring.learn.vqc.readout import fitted_loss
+from quarkring.quantum.gaussian import reference as gaussian_reference
 
 SHARES: list[tuple[str, str, str, str]] = []
 
@@ -128,7 +128,7 @@ def own_circuit() -> Iterator[Race]:
 
 
 def boosted_member() -> Iterator[Race]:
-    from quarkring.learn.solver import Solver
+    from quarkring.learn.ensemble.solver import Solver
 
     gram, label = GaussianKernel()(scaled(GaussianKernel(), 10_000)), events()[1][:10_000]
     double = gram.astype(float)
@@ -171,10 +171,10 @@ def prediction() -> Iterator[Race]:
 @cache
 def trajectories() -> tuple[np.ndarray, np.ndarray]:
     """500 samples of the complex dataset of the built-in ring."""
-    from quarkring.aperture.features import FEATURES
-    from quarkring.aperture.labelling import track
-    from quarkring.aperture.launch import launch
-    from quarkring.aperture.tracking import Tracker
+    from quarkring.aperture.acceptance.launch import launch
+    from quarkring.aperture.study.features import FEATURES
+    from quarkring.aperture.study.labelling import track
+    from quarkring.aperture.tracking.tracker import Tracker
 
     tracker = Tracker(load_ring(RESOURCES / "ring" / "builtin.json"))
     particles = track(tracker, launch(tracker, 800, 20, 1000), 1000)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from quarkring import read_events
-from quarkring.learn.projection import Projection
+from quarkring.learn.preprocessing import Projection
 from quarkring.tagging.simulation import simulate
 
 RESOURCES = Path(__file__).parents[1] / "resources"

@@ -21,7 +21,7 @@ from tracks_common import Fitted, defaults, fitted, simulated
 from quarkring import tagging_efficiency
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.loss import log_loss
+from quarkring.learn.stopping import log_loss
 from quarkring.tagging.efficiency import paired_difference
 
 SEED = 90_210

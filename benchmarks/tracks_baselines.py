@@ -16,7 +16,7 @@ import numpy as np
 from tracks_common import defaults, fitted, simulated
 
 from quarkring import tagging_efficiency
-from quarkring.learn.loss import log_loss
+from quarkring.learn.stopping import log_loss
 
 SEED = 501
 # For each setting: where the search starts, and its values in order.

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from quarkring.kinds import model_module
 from quarkring.learn.dataset import Dataset
-from quarkring.tagging.ingest import ingest
-from quarkring.tagging.layouts import LABEL
+from quarkring.registry import model_module
+from quarkring.tagging.events.ingest import ingest
+from quarkring.tagging.events.layouts import LABEL
 from quarkring.tagging.simulation import simulate
-from quarkring.workflow.plan import Plan
+from quarkring.workflow.plan.targets import Plan
 
 ROOT = Path(__file__).parents[1]
 CHUNK = 40_000

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from quarkring.aperture.scores import judge, predictions
+from quarkring.aperture.study.scores import judge, predictions
 from quarkring.learn.dataset import Dataset
-from quarkring.tables import write_table
+from quarkring.report.tables import write_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from quarkring.aperture import plots
-from quarkring.aperture.optics_plot import plot_optics
-from quarkring.aperture.rings import load_ring
-from quarkring.aperture.scores import TRACKED, mistakes
-from quarkring.plotting import colours
-from quarkring.tables import read_table
+from quarkring.aperture.lattice.optics_plot import plot_optics
+from quarkring.aperture.lattice.rings import load_ring
+from quarkring.aperture.study import plots
+from quarkring.aperture.study.scores import TRACKED, mistakes
+from quarkring.report.style import colours
+from quarkring.report.tables import read_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quarkring.kinds import model_module
 from quarkring.learn.archive import read_archive
 from quarkring.learn.audit import SAMPLE_ROWS
 from quarkring.learn.dataset import Dataset
+from quarkring.registry import model_module
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

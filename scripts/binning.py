@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from quarkring.learn.dataset import Dataset
-from quarkring.plotting import colours
+from quarkring.report.style import colours
+from quarkring.report.tables import write_table
 from quarkring.studies.binning import AS_A_SCAN, measure, plot_dilution
 from quarkring.studies.points import write_points
 from quarkring.studies.scan_plots import plot_scan
-from quarkring.tables import write_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quarkring.aperture.search_plots import plot_momentum, plot_overlay
-from quarkring.tables import read_table
+from quarkring.aperture.acceptance.plots import plot_momentum, plot_overlay
+from quarkring.report.tables import read_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

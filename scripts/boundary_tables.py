@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from quarkring.aperture.search_tables import gather
-from quarkring.tables import write_table
+from quarkring.aperture.acceptance.tables import gather
+from quarkring.report.tables import write_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

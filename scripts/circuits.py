@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from quarkring.learn.archive import read_archive
-from quarkring.plotting import colours
+from quarkring.report.style import colours
+from quarkring.report.tables import write_table
 from quarkring.studies.circuits import gate_table, model_circuit, plot_circuit
-from quarkring.tables import write_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import yaml
 
+from quarkring.report.tables import write_table
 from quarkring.studies.claims import judge
 from quarkring.studies.points import read_points
-from quarkring.tables import write_table
 from quarkring.workflow.job import job, shipped
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from quarkring.aperture.datasets import write_study_dataset
+from quarkring.aperture.study.datasets import write_study_dataset
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

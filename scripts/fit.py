@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from quarkring.kinds import model_module
 from quarkring.learn.archive import write_archive
 from quarkring.learn.dataset import Dataset
 from quarkring.learn.votes import write_votes
+from quarkring.registry import model_module
 from quarkring.stopwatch import Stopwatch
 from quarkring.workflow.job import job
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from quarkring.tagging.ingest import ingest
+from quarkring.tagging.events.ingest import ingest
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

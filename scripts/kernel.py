@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from quarkring.kinds import make_kernel
 from quarkring.learn.archive import read_archive, write_archive
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.projection import Projection
+from quarkring.learn.preprocessing import Projection
+from quarkring.registry import make_kernel
 from quarkring.stopwatch import Stopwatch
 from quarkring.workflow.job import job
 

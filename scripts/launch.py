@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from quarkring.aperture.launch import launch
-from quarkring.aperture.rings import load_ring
-from quarkring.aperture.tracking import Tracker
+from quarkring.aperture.acceptance.launch import launch
+from quarkring.aperture.lattice.rings import load_ring
+from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

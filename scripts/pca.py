@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quarkring.kinds import kernel_module, make_kernel
 from quarkring.learn.archive import write_archive
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.projection import FIT_ROWS, Projection
-from quarkring.learn.scale import auto_scale
+from quarkring.learn.ensemble.scale import auto_scale
+from quarkring.learn.preprocessing import FIT_ROWS, Projection
+from quarkring.registry import kernel_module, make_kernel
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

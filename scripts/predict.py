@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from quarkring.kinds import make_kernel
 from quarkring.learn.archive import read_archive
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.jury import Jury
-from quarkring.learn.members import StoredMembers
-from quarkring.learn.projection import Projection
+from quarkring.learn.ensemble.members import StoredMembers
+from quarkring.learn.ensemble.predictor import Jury
+from quarkring.learn.preprocessing import Projection
 from quarkring.learn.votes import write_votes
+from quarkring.registry import make_kernel
 from quarkring.stopwatch import Stopwatch
 from quarkring.workflow.job import job
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quarkring.aperture.rings import load_ring, optics
+from quarkring.aperture.lattice.rings import load_ring, optics
 from quarkring.errors import UserError
 from quarkring.workflow.job import job, shipped
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from quarkring.learn.archive import read_archive
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import Dataset
-from quarkring.models import save_model
+from quarkring.learn.saved_model import save_model
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from quarkring.plotting import colours
+from quarkring.report.style import colours
+from quarkring.report.tables import write_table
 from quarkring.studies.points import write_points
 from quarkring.studies.scan import maps, measure
 from quarkring.studies.scan_plots import plot_scan, plot_scan_maps
-from quarkring.tables import write_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

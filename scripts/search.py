@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
-from quarkring.aperture.rings import load_ring
-from quarkring.aperture.search import find_aperture
-from quarkring.aperture.search_tables import write_case
+from quarkring.aperture.acceptance.search import find_aperture
+from quarkring.aperture.acceptance.tables import write_case
+from quarkring.aperture.lattice.rings import load_ring
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

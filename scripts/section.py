@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from quarkring.report.pages import write_section
 from quarkring.workflow.job import job, shipped
-from quarkring.workflow.pages import write_section
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from quarkring.models import load_model
+from quarkring.learn.saved_model import load_model
 from quarkring.tagging.apply import tag_file
 from quarkring.workflow.job import job
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from quarkring.learn.dataset import Dataset
 from quarkring.learn.votes import running_votes
-from quarkring.tables import write_table
+from quarkring.report.tables import write_table
 from quarkring.tagging.scores import curve
 from quarkring.workflow.job import job
 

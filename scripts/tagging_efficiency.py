@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from quarkring.learn.dataset import Dataset
-from quarkring.tables import write_table
+from quarkring.report.tables import write_table
 from quarkring.tagging.predictions import other_taggers
 from quarkring.tagging.scores import differences, efficiencies
 from quarkring.workflow.job import job

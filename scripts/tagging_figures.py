@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from quarkring.plotting import colours
-from quarkring.tables import read_table
+from quarkring.report.style import colours
+from quarkring.report.tables import read_table
 from quarkring.tagging import plots
 from quarkring.workflow.job import job
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from quarkring.aperture.labelling import track
-from quarkring.aperture.rings import load_ring
-from quarkring.aperture.tracking import Tracker
+from quarkring.aperture.lattice.rings import load_ring
+from quarkring.aperture.study.labelling import track
+from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

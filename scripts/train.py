@@ -4,8 +4,8 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from quarkring.learn.archive import read_archive, write_archive
-from quarkring.learn.boosting import train_member
 from quarkring.learn.dataset import Dataset
+from quarkring.learn.ensemble.boosting import train_member
 from quarkring.progress import progress
 from quarkring.stopwatch import Stopwatch
 from quarkring.workflow.job import job

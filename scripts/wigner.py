@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from quarkring.report.tables import write_table
 from quarkring.studies.wigner import plot_wigner, wigner_functions
-from quarkring.tables import write_table
 from quarkring.workflow.job import job
 
 if TYPE_CHECKING:

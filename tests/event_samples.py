@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from quarkring.tagging.layouts import DEEP_FLAVOR_TAGGER, FLAVOR_CLASS
+from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, FLAVOR_CLASS
 
 NAMES = list(DEEP_FLAVOR_TAGGER.feature_names)
 ROOT_ESCAPES = dict(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from quarkring.tagging.layouts import DEEP_FLAVOR_TAGGER, FLAVOR_CLASS, track_features
+from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, FLAVOR_CLASS, track_features
 
 DEEP, FLAVOR = DEEP_FLAVOR_TAGGER.variables, FLAVOR_CLASS.variables
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import at
 import numpy as np
 
-from quarkring.aperture.launch import directions
-from quarkring.aperture.rings import load_ring, optics
-from quarkring.aperture.tracking import Tracker
+from quarkring.aperture.acceptance.launch import directions
+from quarkring.aperture.lattice.rings import load_ring, optics
+from quarkring.aperture.tracking.tracker import Tracker
 
 TURNS = 1000
 RAYS = directions(25, symmetric=True) * [0.026, 0.013]  # m; their tips are outside the aperture

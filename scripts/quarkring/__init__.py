@@ -14,18 +14,18 @@ SNAKEFILE = (
 
 # Each name is imported on first use, so that nobody pays for Qiskit to read a file.
 _MODULES = {
-    "BoostedEnsemble": "learn.ensemble",
-    "CircuitKernel": "quantum.circuit_kernel",
-    "GaussianKernel": "quantum.gaussian_kernel",
-    "KernelSVC": "learn.svc",
-    "QubitKernel": "quantum.qubit_kernel",
-    "TrackTagger": "tagging.track_tagger",
+    "BoostedEnsemble": "learn.ensemble.estimator",
+    "CircuitKernel": "quantum.qubit.circuit_kernel",
+    "GaussianKernel": "quantum.gaussian.kernel",
+    "KernelSVC": "learn.ensemble.svc",
+    "QubitKernel": "quantum.qubit.kernel",
+    "TrackTagger": "tagging.track_tagger.estimator",
     "UserError": "errors",
-    "VQC": "learn.vqc",
-    "find_aperture": "aperture.search",
-    "load_model": "models",
-    "load_ring": "aperture.rings",
-    "read_events": "tagging.events",
+    "VQC": "learn.vqc.estimator",
+    "find_aperture": "aperture.acceptance.search",
+    "load_model": "learn.saved_model",
+    "load_ring": "aperture.lattice.rings",
+    "read_events": "tagging.events.read",
     "tagging_efficiency": "tagging.efficiency",
 }
 __all__ = [*_MODULES, "SNAKEFILE"]

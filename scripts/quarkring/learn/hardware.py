@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from quarkring.learn.archive import read_archive
-from quarkring.learn.members import StoredMembers
+from quarkring.learn.ensemble.members import StoredMembers
 
 USUAL_SHOTS = 1024
 

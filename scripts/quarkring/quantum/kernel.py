@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from quarkring.errors import UserError, check_choice
 from quarkring.fast.threads import each, slices
-from quarkring.limits import MAX_MEASURED_ROWS
 from quarkring.memory import check_fits
 from quarkring.quantum._tiles import mirror
+from quarkring.quantum.limits import MAX_MEASURED_ROWS
 from quarkring.quantum.shots import check_shots, draw_seed, row_seeds, sample
 
 ENGINES = ("fast", "reference")

@@ -7,7 +7,7 @@ import numpy as np
 
 from quarkring.errors import UserError, check_count
 from quarkring.fast.jit import compiled, inlined
-from quarkring.limits import MAX_SHOTS
+from quarkring.quantum.limits import MAX_SHOTS
 
 
 def check_shots(shots: int | None) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from quarkring.learn.dataset import Dataset
 from quarkring.learn.votes import final_vote, running_votes
-from quarkring.plotting import GUIDE, figure
+from quarkring.report.style import GUIDE, figure
 from quarkring.studies.points import Point
 from quarkring.tagging.efficiency import tagging_efficiency
 from quarkring.tagging.predictions import calibrate

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 from qiskit import QuantumCircuit
 
-from quarkring.kinds import make_kernel, model_module
 from quarkring.learn.archive import Arrays
-from quarkring.learn.projection import Projection
-from quarkring.plotting import figure, wrapped
-from quarkring.quantum.circuits import plain_gates
+from quarkring.learn.preprocessing import Projection
+from quarkring.quantum.qubit.circuits import plain_gates
+from quarkring.registry import make_kernel, model_module
+from quarkring.report.style import figure, wrapped
 from quarkring.studies.diagram import SPACING, Gate, draw, lay_out
 
 DRAWN_MODES = 5

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from quarkring.plotting import tint
+from quarkring.report.style import tint
 
 WIDEST = 26  # in wire spacings; what follows is left to the table
 HALF_HEIGHT, GAP = 0.4, 0.14

@@ -7,8 +7,8 @@ import pandas as pd
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
 
-from quarkring.plotting import BLACK, GUIDE, figure
-from quarkring.quantum.devices import find_device, for_device, snapshot_record
+from quarkring.quantum.noise.devices import find_device, for_device, snapshot_record
+from quarkring.report.style import BLACK, GUIDE, figure
 from quarkring.studies.circuits import qubit_gates
 from quarkring.studies.diagram import Gate, draw
 

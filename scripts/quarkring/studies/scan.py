@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from quarkring.aperture.study import rightness
+from quarkring.aperture.study.measures import rightness
 from quarkring.learn.dataset import Dataset, Split
 from quarkring.learn.votes import partial_votes, voted_rows
 from quarkring.stopwatch import total_seconds

@@ -11,8 +11,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from quarkring.aperture.plots import plot_maps
-from quarkring.plotting import MARKERS, figure, shades, wrapped
+from quarkring.aperture.study.plots import plot_maps
+from quarkring.report.style import MARKERS, figure, shades, wrapped
 from quarkring.studies.labels import ROWS, SCORES, axis_label, value_label
 
 STYLES = ("-", "--", ":", "-.")

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from quarkring.plotting import figure
-from quarkring.quantum.gaussian_reference import states
+from quarkring.quantum.gaussian.reference import states
+from quarkring.report.style import figure
 
 # Depth, βx and γx.
 STATES = {"vacuum": (1, 0, 0), "displaced, βx = 1": (1, 1, 0), "squeezed, γx = 0.3": (2, 0, 0.3)}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from quarkring.progress import progress
-from quarkring.tagging.events import stream_features
+from quarkring.tagging.events.read import stream_features
 
 
 def tag_file(

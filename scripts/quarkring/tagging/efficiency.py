@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from quarkring.errors import UserError
-from quarkring.tagging.tally import OUTCOMES, Estimate, Tally, ratio
+from quarkring.tagging.binned_sums import OUTCOMES, Estimate, Tally, ratio
 
 Bins = str | Sequence[float] | np.ndarray
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from quarkring.plotting import BLUE, GUIDE, MARKERS, VERMILION, figure, wrapped
+from quarkring.report.style import BLUE, GUIDE, MARKERS, VERMILION, figure, wrapped
 
 WIDTH = 9.0  # inches
 PANELS_PER_ROW = 4

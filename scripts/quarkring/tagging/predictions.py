@@ -8,7 +8,7 @@ import pandas as pd
 from quarkring.errors import UserError
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import Dataset
-from quarkring.tagging.layouts import IDENTIFIERS
+from quarkring.tagging.events.layouts import IDENTIFIERS
 
 UNTAGGED = -2  # what older releases of basf2 give for q·r where they now give NaN
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from quarkring.errors import UserError
-from quarkring.workflow.receipts import check_inputs, write_receipts
+from quarkring.workflow.job_records import check_inputs, write_receipts
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from quarkring.errors import UserError
-from quarkring.workflow.loading import refuse_pasting_slips
-from quarkring.workflow.plan import TARGETS, Plan
+from quarkring.workflow.config.loading import refuse_pasting_slips
+from quarkring.workflow.plan.targets import TARGETS, Plan
 
 
 def _refuse_unrecorded_results() -> None:

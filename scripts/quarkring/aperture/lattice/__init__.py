@@ -1,0 +1,1 @@
+"""Reading lattice files, and the optics of a ring."""

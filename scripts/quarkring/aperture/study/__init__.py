@@ -1,0 +1,1 @@
+"""The aperture paper's datasets and scores."""

@@ -1,0 +1,1 @@
+"""Tracking particles around a ring."""

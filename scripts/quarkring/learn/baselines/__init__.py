@@ -1,0 +1,1 @@
+"""The classical models that the quantum ones are compared with."""

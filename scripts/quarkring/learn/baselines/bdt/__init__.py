@@ -1,0 +1,1 @@
+"""Boosted decision trees: the models of `type: bdt`."""

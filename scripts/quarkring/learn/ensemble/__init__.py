@@ -1,0 +1,1 @@
+"""Boosted ensembles of kernel SVMs: the models of `type: ensemble`."""

@@ -1,0 +1,103 @@
+"""Prediction by trained members, streamed in blocks of events × support vectors.
+
+All generations of a member share its support vectors, so one block of K serves them all.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from quarkring.fast.threads import each, slices
+from quarkring.learn.ensemble.members import Member
+from quarkring.progress import progress
+from quarkring.quantum.kernel import Kernel
+
+STATE_BYTES = 256 << 20  # held at a time for the events, and again for remembered support vectors
+MOST_ROWS = 100_000
+# Coefficients of a larger norm, from a large C, would magnify float32's rounding of K too much.
+# A boosted member goes by its median generation, as the last few cast only a few of its votes.
+LARGEST_IN_FLOAT32 = 3e4
+
+
+class Jury:
+    """`members` may read each member from disk when asked for it.
+
+    Each SVM's h is the sign of its margin or, if `soft`, the tanh of it.
+    """
+
+    def __init__(self, kernel: Kernel, members: Sequence[Member], soft: bool = False) -> None:
+        self.kernel, self.members, self.soft = kernel, members, soft
+        self._remembered: dict[int, tuple[Member, Any]] = {}
+        self._room = STATE_BYTES
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Jury, (self.kernel, self.members, self.soft)
+
+    def margins(self, rows: np.ndarray) -> Iterator[tuple[slice, int, Member, np.ndarray]]:
+        """For a span of rows and a member: the decision functions [row, generation]."""
+        step = 128
+        if len(rows) > step:
+            fitting = STATE_BYTES * 16 // self.kernel.embed(rows[:16]).nbytes
+            step = max(16, min(fitting, MOST_ROWS))
+        spans = slices(len(rows), step)
+        with progress(
+            what="predicting", unit="passes", total=len(spans) * len(self.members)
+        ) as bar:
+            for span in spans:
+                states = self.kernel.embed(rows[span])
+                for index in range(len(self.members)):
+                    member, support = self._embedded(index)
+                    yield span, index, member, self._expand(states, support, member)
+                    bar.update()
+
+    def decisions(self, rows: np.ndarray) -> np.ndarray:
+        """h [member, generation, row]."""
+        shape = len(self.members), len(self.members[0].alphas), len(rows)
+        decisions = np.empty(shape, np.float32 if self.soft else np.int8)
+        for span, index, _, margins in self.margins(rows):
+            decisions[index, :, span] = self._decide(margins.T)
+        return decisions
+
+    def vote(self, rows: np.ndarray) -> np.ndarray:
+        """Σαh / Σα over all members and generations."""
+        weighted, total = np.zeros((2, len(rows)))
+        for span, _, member, margins in self.margins(rows):
+            weighted[span] += self._decide(margins) @ member.alphas
+            total[span] += member.alphas.sum()
+        return np.clip(weighted / np.where(total, total, 1), -1, 1)
+
+    def _decide(self, margins: np.ndarray) -> np.ndarray:
+        return np.tanh(margins) if self.soft else 2 * (margins > 0).view(np.int8) - 1
+
+    def _embedded(self, index: int) -> tuple[Member, Any]:
+        if index in self._remembered:
+            return self._remembered[index]
+        member = self.members[index]
+        support = self.kernel.embed(member.support) if len(member.support) else member.support
+        size = support.nbytes + member.support.nbytes + member.coefficients.nbytes
+        if size <= self._room:
+            self._room -= size
+            self._remembered[index] = member, support
+        return member, support
+
+    def _expand(self, states: Any, support: Any, member: Member) -> np.ndarray:
+        margins = np.tile(member.intercepts, (len(states), 1))
+        generations = len(member.intercepts)
+        # BLAS takes 16 columns twice as fast as 15.
+        width = generations if generations == 1 else -(-generations // 16) * 16
+        double = bool(np.median(np.linalg.norm(member.coefficients, axis=0)) > LARGEST_IN_FLOAT32)
+        coefficients: np.ndarray = np.zeros(
+            (len(support), width), float if double else self.kernel.dtype
+        )
+        coefficients[:, :generations] = member.coefficients
+        tile = self.kernel.tile
+        columns = slices(len(support), tile * max(1, tile // len(states)))
+
+        def add(down: slice) -> None:
+            for across in columns:
+                block = self.kernel.overlaps(states[down], support[across], double)
+                margins[down] += (block @ coefficients[across])[:, :generations]
+
+        each(add, slices(len(states), tile), "predicting a member")
+        return margins

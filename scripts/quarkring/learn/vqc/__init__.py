@@ -1,0 +1,1 @@
+"""The variational quantum classifier: the models of `type: vqc`."""

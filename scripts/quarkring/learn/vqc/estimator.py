@@ -1,0 +1,132 @@
+"""The variational quantum classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+
+from quarkring.errors import UserError, check_choice, check_count
+from quarkring.fast.threads import slices
+from quarkring.learn.classifier import BinaryClassifier
+from quarkring.learn.vqc.optimisers import Search
+from quarkring.learn.vqc.readout import Loss, fitted_loss, raw_loss
+from quarkring.quantum.qubit.variational import VariationalCircuit
+from quarkring.quantum.shots import check_shots, draw_seed, row_seeds, sample
+
+# Uniform random angles leave P(1) varying less between rows than its shot noise.
+START_SPREAD = 0.05
+ROWS_AT_A_TIME = 50_000
+NOISY_ROWS_AT_A_TIME = 500  # each is 4ⁿ numbers
+
+
+class VQC(BinaryClassifier):
+    """A circuit of `layers` layers whose qubit 0 is measured to classify a row.
+
+    encoding: "angle" gives each feature a qubit and takes it as the angle of an Rx, so scale the
+        features to about ±π/2 first. "amplitude" takes the normalised row as the initial state.
+    optimizer: "cobyla" trains on measured probabilities. "lbfgs" trains on exact ones with exact
+        gradients, and fits the read-out to measured ones at the end.
+    max_iter: the most evaluations of the loss.
+    shots: measurements of each circuit, or None for exact probabilities. A fitted classifier
+        always draws the same shots for the same row.
+    readout: "fitted" passes P(1) through a logistic function that is refitted at each
+        evaluation; "raw" takes P(1) as the probability of `classes_[1]`.
+    noise: "lima", "belem", "lagos" or a Qiskit backend, whose noise the circuit then suffers in
+        training and prediction.
+    engine: "reference" takes every probability from Qiskit Aer.
+    ansatz: a circuit of your own in place of the layers. All its parameters are trained.
+    sampler: a Qiskit `SamplerV2` that runs the circuits instead.
+
+    Fitted: `weights_`, `readout_`, `loss_` (the cross-entropy), `n_evaluations_`, `loss_curve_`.
+    """
+
+    def __init__(
+        self,
+        layers: int = 3,
+        encoding: str = "angle",
+        optimizer: str = "cobyla",
+        max_iter: int = 1000,
+        shots: int | None = 1024,
+        readout: str = "fitted",
+        noise: Any = None,
+        engine: str = "fast",
+        random_state: Any = None,
+        ansatz: QuantumCircuit | None = None,
+        sampler: Any = None,
+    ) -> None:
+        self.layers = layers
+        self.encoding = encoding
+        self.optimizer = optimizer
+        self.max_iter = max_iter
+        self.shots = shots
+        self.readout = readout
+        self.noise = noise
+        self.engine = engine
+        self.random_state = random_state
+        self.ansatz = ansatz
+        self.sampler = sampler
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        check_choice("optimizer", self.optimizer, ("cobyla", "lbfgs"))
+        check_choice("readout", self.readout, ("fitted", "raw"))
+        check_count("max_iter", self.max_iter)
+        check_shots(self.shots)
+        if self.sampler is not None and self.optimizer == "lbfgs":
+            raise UserError('lbfgs needs exact probabilities; with a sampler, use "cobyla".')
+        rows, label, weight = self._training_set(X, y, sample_weight)
+        self.model_ = self._model()
+        self.seed_ = draw_seed(self.random_state)
+        random = np.random.default_rng(self.seed_)
+        batch = self.model_.batch(rows, self.engine, self.shots)
+        loss_of = fitted_loss if self.readout == "fitted" else raw_loss
+        positive, share = label > 0, weight / weight.sum()
+
+        def measured(weights: np.ndarray) -> tuple[Loss, None]:
+            found = batch.probabilities(weights)
+            if self.shots and self.sampler is None:
+                found = random.binomial(self.shots, found) / self.shots
+            return loss_of(found, positive, share), None
+
+        def exact(weights: np.ndarray) -> tuple[Loss, np.ndarray]:
+            probabilities, gradients = batch.gradients(weights)
+            loss = loss_of(probabilities, positive, share, self.shots)
+            return loss, loss.derivatives @ gradients
+
+        noisy = self.shots is not None or self.sampler is not None
+        search = Search(measured if self.optimizer == "cobyla" else exact, self.max_iter, noisy)
+        search.run(self.optimizer, random.normal(0, START_SPREAD, len(self.model_.weights)))
+        # Fresh shots, because the best of many noisy losses is a lucky one.
+        loss, _ = measured(search.weights)
+        self.weights_, self.readout_, self.loss_ = search.weights, loss.readout, loss.cross_entropy
+        self.loss_curve_ = np.array(search.history)
+        self.n_iter_ = self.n_evaluations_ = len(search.history)
+        return self
+
+    def _model(self) -> VariationalCircuit:
+        shape = self.n_features_in_, self.layers, self.encoding
+        return VariationalCircuit(*shape, self.ansatz, self.noise, self.sampler)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        rows = self._rows(X)
+        parts = [
+            self.model_.batch(rows[span], self.engine, self.shots).probabilities(self.weights_)
+            for span in slices(len(rows), NOISY_ROWS_AT_A_TIME if self.noise else ROWS_AT_A_TIME)
+        ]
+        found = np.concatenate(parts)
+        if self.shots and self.sampler is None:
+            found = sample(found, self.shots, row_seeds(rows, self.seed_))
+        positive = self.readout_(found)
+        return np.column_stack([1 - positive, positive])
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """2·P(`classes_[1]`) − 1."""
+        return 2 * self.predict_proba(X)[:, 1] - 1
+
+    def circuit(self, x: ArrayLike) -> QuantumCircuit:
+        """The trained circuit of one row, without measurement."""
+        if np.shape(x) != (self.n_features_in_,):
+            raise UserError(
+                f"Expected one row of {self.n_features_in_} features, not {np.shape(x)}."
+            )
+        return self.model_.bound(np.asarray(x, float), self.weights_)

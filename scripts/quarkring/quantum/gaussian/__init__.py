@@ -1,0 +1,1 @@
+"""Continuous-variable states and their overlaps."""

@@ -1,0 +1,60 @@
+"""The continuous-variable kernel: one mode a feature, displaced and squeezed in turn."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quarkring.errors import UserError, check_choice, check_count
+from quarkring.quantum.gaussian import coherent, squeezed
+from quarkring.quantum.gaussian import reference as gaussian_reference
+from quarkring.quantum.kernel import ENGINES, Kernel
+from quarkring.quantum.limits import MAX_SQUEEZED_MODES
+
+
+@dataclass
+class GaussianKernel(Kernel):
+    """The overlap of Gaussian states, with no cut-off in photon number.
+
+    From the vacuum, `depth` operations alternate, starting with D:
+
+    - D displaces mode i by `beta`·xᵢ;
+    - S squeezes modes i and i + 1 (mod n) together by `gamma`·xᵢ, for each i in order.
+
+    Depth 1 is exp(−β²‖x − y‖²). `engine="reference"` computes everything with thewalrus.
+    `shots` measures each overlap that many times, as in `CircuitKernel`.
+    """
+
+    depth: int = 1
+    beta: float = 0.1
+    gamma: float = 0.1
+    engine: str = "fast"
+    shots: int | None = None
+    random_state: Any = None
+
+    library = "thewalrus"
+
+    @property
+    def tile(self) -> int:
+        return 512 if self.depth == 1 and self.engine == "fast" else 128
+
+    def _embed(self, rows: np.ndarray) -> Any:
+        check_count("depth", self.depth)
+        check_choice("engine", self.engine, ENGINES)
+        if not np.isfinite([self.beta, self.gamma]).all():
+            raise UserError(f"beta and gamma must be numbers, not {self.beta} and {self.gamma}.")
+        if self.engine == "reference":
+            return gaussian_reference.states(rows, self.depth, self.beta, self.gamma)
+        if self.depth == 1:
+            return coherent.states(rows, self.beta)
+        if rows.shape[1] > MAX_SQUEEZED_MODES:
+            raise UserError(
+                f"{rows.shape[1]} features are more than the {MAX_SQUEEZED_MODES} modes that a "
+                "Gaussian map deeper than 1 takes; keep fewer principal components."
+            )
+        return squeezed.states(rows, self.depth, self.beta, self.gamma)
+
+    def _overlaps(self, left: Any, right: Any, double: bool) -> np.ndarray:
+        if self.engine == "reference":
+            return gaussian_reference.overlaps(left, right)
+        return (coherent if self.depth == 1 else squeezed).overlaps(left, right, double)

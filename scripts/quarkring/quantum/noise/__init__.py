@@ -1,0 +1,1 @@
+"""Circuits under the noise of a device."""

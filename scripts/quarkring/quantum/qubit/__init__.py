@@ -1,0 +1,1 @@
+"""Qubit circuits, their kernels, and the batched simulator."""

@@ -1,0 +1,1 @@
+"""Pages, the style of figures, and the tables of results."""

@@ -1,0 +1,1 @@
+"""Reading event files, and making a dataset of them."""

@@ -1,0 +1,151 @@
+"""Which columns of a file are features, and how they become a matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from quarkring.errors import UserError
+from quarkring.tagging.events.files import Batch, EventFile, quoted
+from quarkring.tagging.events.layouts import (
+    FLAVOR_CLASS,
+    LAYOUTS,
+    MIXED_RANKS,
+    RANKS,
+    Layout,
+    name_key,
+    track_features,
+    track_variables,
+    variable_key,
+)
+
+
+@dataclass(frozen=True)
+class Features:
+    layout: Layout | None
+    """None for a table whose features the user named."""
+    names: tuple[str, ...]
+    columns: tuple[str, ...]
+    """What is read. It differs from `names` where tracks are regrouped by charge."""
+
+    def require_of_source(self, file: EventFile, first: str | Path) -> None:
+        """Check one of the files of a dataset, given that the `first` decided the features."""
+        if self.layout is None:
+            self.require(file, "correct tagging.features")
+        elif (layout := layout_of(file)) is not self.layout:
+            raise UserError(
+                f"{first} has the {self.layout.name} layout and {file.path} has "
+                f"{f'the {layout.name} layout' if layout else 'neither Belle II layout'}. "
+                "Give files of one layout."
+            )
+        else:
+            self.require(file, "write the file with it, or name its variable in tagging.drop")
+
+    def require(self, file: EventFile, remedy: str) -> None:
+        file.require(self.columns, remedy)
+        sources: dict[str, str] = {}
+        for column in self.columns:
+            source = file.spelling(column)
+            if source in sources:
+                raise UserError(
+                    f'The features "{sources[source]}" and "{column}" are the same column of '
+                    f"{file.path}. Name each feature once."
+                )
+            sources[source] = column
+
+    def matrix(
+        self,
+        batch: Batch,
+        rows: np.ndarray | None = None,
+        checked: np.ndarray | None = None,
+        remedy: str = "Replace it, with NaN if it is unknown",
+    ) -> np.ndarray:
+        """float32 features of the `rows` of a batch. The `checked` rows must have no infinity.
+
+        Both are masks, and all rows by default.
+        """
+        values = np.empty((len(self.columns), len(batch)), np.float32)
+        with np.errstate(over="ignore"):
+            for index, column in enumerate(self.columns):
+                values[index] = batch.numbers(column)
+        infinite = np.isinf(values).any(axis=0)
+        if checked is not None:
+            infinite &= checked
+        if infinite.any():
+            row = infinite.argmax()
+            column = self.columns[np.isinf(values[:, row]).argmax()]
+            raise UserError(
+                f'{batch.place(row)}: "{column}" is infinite, or beyond 3.4e38. '
+                f"{remedy.format(column=column)}."
+            )
+        if rows is not None and not rows.all():
+            values = values.compress(rows, axis=1)
+        if self.columns != self.names:
+            values = regroup(
+                values.reshape(len(values) // MIXED_RANKS, MIXED_RANKS, values.shape[1])
+            )
+        return np.ascontiguousarray(values.T)
+
+
+def regroup(tracks: np.ndarray) -> np.ndarray:
+    """From [charge and variables, rank, event] to [sign × variable × rank, event]."""
+    charge, variables = tracks[0], tracks[1:]
+    signs = []
+    for present in (charge > 0, charge < 0):
+        source = np.argsort(~present, axis=0, kind="stable")[:RANKS]
+        chosen = np.take_along_axis(variables, source[np.newaxis], axis=1)
+        signs.append(np.where(np.take_along_axis(present, source, axis=0), chosen, np.nan))
+    return np.stack(signs).reshape(2 * len(variables) * RANKS, charge.shape[1])
+
+
+def layout_of(file: EventFile) -> Layout | None:
+    """The layout of which the file has most columns, if it has any."""
+    counts = {layout: sum(map(file.has, layout.columns(layout.variables))) for layout in LAYOUTS}
+    best = max(LAYOUTS, key=counts.__getitem__)
+    return best if counts[best] else None
+
+
+def choose_features(
+    file: EventFile, features: Sequence[str] | None = None, drop: Sequence[str] = ()
+) -> Features:
+    """The named columns, or else the track variables of the file's layout, less `drop`."""
+    if features is not None:
+        names = _without(features, drop)
+        return Features(None, names, names)
+    layout = layout_of(file)
+    if layout is None:
+        raise UserError(
+            f"{file.path} is in neither Belle II layout: it has no column like "
+            f'"{LAYOUTS[0].feature_names[0]}", but {quoted(file.columns)}. '
+            "For any other table, name its columns in tagging.features."
+        )
+    variables = _without(layout.variables, drop)
+    return Features(layout, track_features(variables), layout.columns(variables))
+
+
+def model_features(file: EventFile, names: Sequence[str]) -> Features:
+    """How to get the features of a trained model from a file."""
+    variables = track_variables(names)
+    if variables and layout_of(file) is FLAVOR_CLASS:
+        return Features(FLAVOR_CLASS, tuple(names), FLAVOR_CLASS.columns(variables))
+    return Features(None, tuple(names), tuple(names))
+
+
+def _without(names: Sequence[str], drop: Sequence[str]) -> tuple[str, ...]:
+    dropped = set()
+    for unwanted in drop:
+        key = variable_key(name_key(unwanted))
+        found = [name for name in names if variable_key(name_key(name)) == key]
+        if not found:
+            raise UserError(
+                f'tagging.drop names "{unwanted}", which is not among the variables: '
+                f"{quoted(names, most=30)}."
+            )
+        dropped.update([unwanted] if unwanted in found else found)
+    kept = tuple(name for name in names if name not in dropped)
+    if not kept:
+        raise UserError(
+            "No feature is left. Name more in tagging.features or fewer in tagging.drop."
+        )
+    return kept

@@ -1,0 +1,127 @@
+"""Read event files: whole into a DataFrame, or in batches for a trained model."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from quarkring.errors import UserError
+from quarkring.paths import find_files
+from quarkring.tagging.events.cut import Cut
+from quarkring.tagging.events.features import Features, choose_features, model_features
+from quarkring.tagging.events.files import Batch, EventFile
+from quarkring.tagging.events.formats import open_events
+from quarkring.tagging.events.labels import Labels
+from quarkring.tagging.events.layouts import IDENTIFIERS, LABEL, WEIGHT, name_key
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_STANDARD_NAMES = {name_key(name): name for name in (*IDENTIFIERS, WEIGHT, LABEL)}
+
+
+def read_events(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    label: str | None = LABEL,
+    features: Sequence[str] | None = None,
+    drop: Sequence[str] = (),
+    cut: str | None = None,
+) -> "pd.DataFrame":
+    """Read Parquet, ROOT or CSV files of events into memory, rows in file order.
+
+    The columns are the float32 features in canonical order, then `flavour`, then the files' other
+    columns. `flavour` is +1 for B⁰, −1 for anti-B⁰ and NaN where the label says neither: only
+    `cut` removes rows. It is absent if no file has the default label, or `label` is None.
+
+    `paths` is a file, a glob or a list of them. The keywords are as in the workflow's config.
+    """
+    import pandas as pd
+
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if not (files := list(map(Path, find_files("paths", patterns)))):
+        raise UserError("No event file was given. Pass a file, a glob or a list of them.")
+    selection = Cut(cut) if cut else None
+    cut_columns = selection.columns if selection else []
+    chosen = choose_features(open_events(files[0]), features, drop)
+    labels = Labels(label, tracks=chosen.layout is not None) if label else None
+    matrices, others, codes, any_label = [], [], [], False
+    for path in files:
+        file = open_events(path)
+        chosen.require_of_source(file, files[0])
+        file.require(cut_columns, "correct the cut")
+        file.require([label] if label and label != LABEL else [], "correct the label")
+        labelled = labels if labels and file.has(labels.name) else None
+        any_label |= labelled is not None
+        other_columns = _other_columns(file, chosen)
+        tables = []
+        for batch in file.batches([*chosen.columns, *other_columns, *cut_columns]):
+            rows = selection(batch) if selection else np.ones(len(batch), bool)
+            matrices.append(chosen.matrix(batch, rows, rows))
+            codes.append((labelled.encode(batch) if labelled else np.zeros(len(batch), int))[rows])
+            tables.append(batch.records.select(other_columns).filter(rows))
+        count = sum(map(len, matrices[-len(tables) :]))
+        others.append(_other_frame(file, pa.Table.from_batches(tables), count))
+
+    frame = pd.DataFrame(np.concatenate(matrices), columns=list(chosen.names), copy=False)
+    rest = pd.concat(others, ignore_index=True)
+    if labels and any_label:
+        code = np.concatenate(codes)
+        sign = labels.convention(code).signs(code)
+        rest = rest.rename(columns={"flavour": "flavour_in_file"})
+        rest.insert(0, "flavour", np.where(sign == 0, np.nan, sign.astype(np.float64)))
+    return pd.concat([frame, rest], axis=1)
+
+
+def stream_features(
+    path: str | Path, names: Sequence[str]
+) -> Iterator[tuple[np.ndarray, pa.Table]]:
+    """Every row of a file, in batches: float32 features in the order of `names`, and identifiers.
+
+    The table has the same columns in each batch, as int64, and none if the file has none.
+    """
+    file = open_events(path)
+    features = model_features(file, names)
+    features.require(file, "the model needs the features that it was trained on")
+    return (
+        (features.matrix(batch), _identifiers(batch))
+        for batch in file.batches([*features.columns, *file.identifiers])
+    )
+
+
+def _identifiers(batch: Batch) -> pa.Table:
+    # Selecting no columns keeps the number of rows, which building from none would not.
+    table = pa.Table.from_batches([batch.records]).select([])
+    for name in batch.file.identifiers:
+        table = table.append_column(name, batch.identifier(name))
+    return table
+
+
+def _other_columns(file: EventFile, features: Features) -> list[str]:
+    layout = features.layout
+    sources = layout.columns(layout.variables) if layout else features.columns
+    taken = {file.spelling(name) for name in sources if file.has(name)}
+    return [column for column in file.columns if column not in taken]
+
+
+def _other_frame(file: EventFile, table: pa.Table, rows: int) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        standard = _STANDARD_NAMES.get(name_key(name), name)
+        typed = column if file.typed else _with_type(file, column)
+        columns[name if standard in file.columns else standard] = typed.to_pandas()
+    return pd.DataFrame(columns, index=pd.RangeIndex(rows))
+
+
+def _with_type(file: EventFile, text: pa.ChunkedArray) -> pa.ChunkedArray:
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            return file.parse_numbers(text, kind)
+        except pa.ArrowInvalid:
+            continue
+    return text

@@ -1,0 +1,127 @@
+"""The first pass over event files, which reads only the few columns that decide a row's fate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from quarkring.errors import UserError
+from quarkring.progress import progress
+from quarkring.tagging.events.cut import Cut
+from quarkring.tagging.events.features import Features
+from quarkring.tagging.events.files import Batch, EventFile
+from quarkring.tagging.events.formats import open_events
+from quarkring.tagging.events.labels import Labels
+from quarkring.tagging.events.layouts import CANDIDATE_NUMBERS, WEIGHT, name_key
+from quarkring.tagging.events.split import UNNUMBERED, event_keys, hash_numbers, mix
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A value for each row of all the files, end to end."""
+
+    paths: Sequence[Path]
+    starts: np.ndarray
+    """The first row of each file, and then the number of rows."""
+    passes_cut: np.ndarray
+    label_code: np.ndarray
+    weight: np.ndarray
+    key: np.ndarray
+
+    def place(self, row: int | np.integer) -> str:
+        index = int(np.searchsorted(self.starts, row, side="right")) - 1
+        return f"{self.paths[index]}, data row {row - self.starts[index] + 1:,}"
+
+
+def survey(
+    paths: Sequence[Path],
+    features: Features,
+    labels: Labels,
+    weight: str | None,
+    cut: Cut | None,
+    compare: Sequence[str],
+) -> Survey:
+    passes, codes, weights, starts = [], [], [], [0]
+    numbering = _Numbering()
+    for path in progress(paths, what="Surveying events", unit="files"):
+        file = open_events(path)
+        features.require_of_source(file, paths[0])
+        file.require([labels.name], "set tagging.label")
+        file.require(cut.columns if cut else [], "correct tagging.cut")
+        file.require(compare, "correct tagging.compare")
+        if file.spelling(labels.name) in map(file.spelling, features.columns):
+            raise UserError(f'"{labels.name}" is the label. Remove it from tagging.features.')
+        weighted = _weight_column(file, weight)
+        columns = [labels.name, *weighted, *file.identifiers, *(cut.columns if cut else [])]
+        for batch in file.batches(columns):
+            passes.append(cut(batch) if cut else np.ones(len(batch), bool))
+            codes.append(labels.encode(batch))
+            weights.append(np.array(batch.numbers(*weighted) if weighted else np.ones(len(batch))))
+            numbering.add(batch)
+        starts.append(starts[-1] + batch.first + len(batch))
+    return Survey(
+        paths,
+        np.array(starts),
+        _join(passes),
+        _join(codes),
+        _join(weights).astype(np.float64, copy=False),
+        numbering.keys(),
+    )
+
+
+def _weight_column(file: EventFile, weight: str | None) -> list[str]:
+    """Only the default may be absent: any other name that is not found is more likely mistyped."""
+    if weight is None or (name_key(weight) == WEIGHT and not file.has(weight)):
+        return []
+    file.require([weight], "correct tagging.weight, or set it to null for equal weights")
+    return [weight]
+
+
+class _Numbering:
+    """Gathers basf2's event numbers, hashed as they pass."""
+
+    def __init__(self) -> None:
+        self._keys: list[np.ndarray] = []
+        self._productions: list[np.ndarray] | None = []
+        self._candidates: list[np.ndarray] = []
+        self._event_extremes: set[int] = set()
+
+    def add(self, batch: Batch) -> None:
+        event = _integers(batch, "__event__")
+        numbered = event != -1
+        keys = hash_numbers(
+            [_integers(batch, "__experiment__"), _integers(batch, "__run__"), event]
+        )
+        self._keys.append(np.where(numbered, keys, UNNUMBERED))
+        if numbered.any():
+            self._event_extremes |= {event[numbered].min(), event[numbered].max()}
+            # Productions tell events apart only if every file names them.
+            if not batch.file.has("__production__"):
+                self._productions = None
+        if self._productions is not None:
+            self._productions.append(_integers(batch, "__production__").astype(np.uint32))
+        candidate = next(filter(batch.file.has, CANDIDATE_NUMBERS), CANDIDATE_NUMBERS[0])
+        self._candidates.append(_integers(batch, candidate).astype(np.int32))
+
+    def keys(self) -> np.ndarray:
+        keys = _join(self._keys)
+        if len(self._event_extremes) < 2:
+            keys[:] = UNNUMBERED
+        elif self._productions:
+            keys = np.where(keys == UNNUMBERED, keys, mix(keys ^ _join(self._productions)))
+        return event_keys(keys, _join(self._candidates))
+
+
+def _integers(batch: Batch, name: str) -> np.ndarray:
+    """An identifier, with −1 where there is none."""
+    if not batch.file.has(name):
+        return np.full(len(batch), -1)
+    return np.asarray(batch.identifier(name).fill_null(-1))
+
+
+def _join(parts: list[np.ndarray]) -> np.ndarray:
+    """Concatenate, and free the parts."""
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole

@@ -1,0 +1,1 @@
+"""The track tagger: the models of `type: tracks`."""

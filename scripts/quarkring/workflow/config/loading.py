@@ -1,0 +1,71 @@
+"""A user's changes laid over config.yaml, and checked before any job starts."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from quarkring.errors import UserError
+from quarkring.schema import nearest, validated
+from quarkring.workflow.config.merging import merged
+from quarkring.workflow.config.scans import MERGES
+from quarkring.workflow.config.sections import Config
+
+
+def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
+    given = merged(base, changes)
+    _leave_out_track_models(given, changes)
+    _refuse_clashing_scans(base["studies"]["scans"], given["studies"])
+    config: Config = validated(Config.model_validate, given)
+    for study in ("tagging", "aperture"):
+        _refuse_misspelt_models(study, base[study], given[study], getattr(config, study).run)
+    return config
+
+
+def _refuse_clashing_scans(defaults: dict[str, Any], studies: Any) -> None:
+    for name, default in defaults.items():
+        with suppress(
+            TypeError, AttributeError
+        ):  # a section that is no mapping has an error of its own
+            if studies["scans"][name]["vary"].keys() - default["vary"].keys():
+                key = next(iter(default["vary"]))
+                raise UserError(f"studies.scans.{name}.vary: must be of {key}. {MERGES}")
+
+
+def _refuse_misspelt_models(study: str, base: Any, given: Any, run: list[str]) -> None:
+    """A model that is never run, and looks like changes to a default one, is a slip."""
+    for name, spec in given["models"].items():
+        complete = run != base["run"] and spec.keys() & {"type", "kernel"}
+        hint = nearest(name, base["models"])
+        if name not in (*run, *base["models"]) and not complete and hint.startswith("did"):
+            raise UserError(f"{study}.models.{name}: is not in {study}.run; {hint}")
+
+
+def refuse_pasting_slips(path: Path) -> None:
+    """YAML keeps only the last of two equal keys, and takes a web page's spaces for letters."""
+    waiting = [yaml.compose(path.read_bytes(), yaml.BaseLoader)] if path.suffix != ".json" else []
+    for node in waiting:
+        seen = set()
+        if isinstance(node, yaml.ScalarNode) and not node.style and "\xa0" in node.value:
+            line = node.start_mark.line + 1
+            raise UserError(f"{path}, line {line} has a non-breaking space; retype its spaces.")
+        waiting += node.value if isinstance(node, yaml.SequenceNode) else []
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+            if key.value in seen:
+                line = key.start_mark.line + 1
+                raise UserError(f"{key.value}: is repeated in {path}, line {line}; join the two.")
+            seen.add(key.value)
+            waiting += [key, value]
+
+
+def _leave_out_track_models(given: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    """From the default `run`, for a plain table. A `run` of the user's own is never changed."""
+    own, tagging = changes.get("tagging"), given["tagging"]
+    if isinstance(own, Mapping) and own.get("features") and "run" not in own:
+        specs = tagging["models"].items() if isinstance(tagging["models"], dict) else ()
+        needing = [
+            n for n, spec in specs if isinstance(spec, dict) and spec.get("type") == "tracks"
+        ]
+        tagging["run"] = [name for name in tagging["run"] if name not in needing]

@@ -1,0 +1,190 @@
+"""The sections of the config, and what each may hold."""
+
+import re
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from quarkring.errors import UserError
+from quarkring.schema import (
+    Count,
+    Listed,
+    NonNegative,
+    Positive,
+    Real,
+    Section,
+    Texts,
+    Whole,
+    Word,
+    fault,
+    nearest,
+)
+from quarkring.workflow.config.scans import Studies
+from quarkring.workflow.config.specs import AnySpec, EnsembleSpec, FitSpec, Spec, TracksSpec
+
+MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+NAME_RULE = "use letters, digits, _ and - only."
+GROUPS = ("all", "tagging", "aperture")  # of studies, for `studies.run`
+# The studies that are no scan, and the group of each.
+DRAWINGS = {"wigner": "tagging", "binning": "tagging", "ghz": "aperture", "circuits": "all"}
+CIRCUITS = ("circuit_tagging_", "circuit_aperture_")  # how the names of their drawings start
+Rows = Annotated[Count, Field(ge=10, le=100_000_000)]
+
+
+def training_rows(spec: Spec, n_train: int) -> int:
+    if isinstance(spec, EnsembleSpec):
+        return spec.members * spec.events_per_member
+    assert isinstance(spec, FitSpec)
+    return spec.events or n_train
+
+
+class Study(Section):
+    n_train: Rows
+    n_validation: Rows
+    shuffle_labels: bool
+    run: Annotated[Texts, Field(min_length=1)]
+    models: dict[str, AnySpec]
+
+    @property
+    def chosen(self) -> dict[str, Spec]:
+        return {name: self.models[name] for name in self.run}
+
+    @model_validator(mode="after")
+    def _models_can_run(self) -> Self:
+        for name in self.run:
+            if name not in self.models:
+                raise fault("run", f"there is no model {name!r}; {nearest(name, self.models)}")
+            if not re.fullmatch(MODEL_NAME, name):
+                raise fault("run", f"{name!r} names a folder: {NAME_RULE}")
+            self.check(name, self.models[name])
+        return self
+
+    def check(self, name: str, spec: Spec) -> None:
+        """Whether this study can train a model, or a scan's variant of it."""
+        if (rows := training_rows(spec, self.n_train)) > self.n_train:
+            keys = "events" if isinstance(spec, FitSpec) else "members"
+            raise fault(
+                f"models.{name}",
+                f"asks for {rows:,} training rows and n_train is {self.n_train:,}; raise "
+                f"n_train, lower the model's {keys}, or leave it out of run.",
+            )
+
+
+class Tagging(Study):
+    events: Annotated[Texts, Field(min_length=1)]
+    test_events: Texts
+    detector: str
+    n_test: Rows
+    label: str
+    weight: str | None
+    features: Texts
+    cut: str | None
+    drop: Texts
+    compare: Texts
+    bins: Annotated[Literal["published", "belle2", "equal"] | list[Real], Word]
+    apply: Texts
+    apply_with: Texts
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        edges = self.bins
+        if isinstance(edges, list) and not (
+            edges[:1] == [0] and edges[-1] == 1 and all(a < b for a, b in pairwise(edges))
+        ):
+            raise fault("bins", "edges must rise from 0 to 1, as in [0, 0.25, 0.5, 1].")
+        if self.compare and self.events == ["simulate"]:
+            raise fault("compare", "simulated events have no other tagger's column; set events.")
+        if self.cut and self.cut.strip():
+            from quarkring.tagging.events.cut import Cut  # which brings pyarrow with it
+
+            try:
+                Cut(self.cut)
+            except UserError as error:
+                raise fault("cut", str(error).removeprefix("tagging.cut").lstrip(": ")) from None
+        for name in set(self.run) & set(self.compare):
+            raise fault("compare", f"{name!r} is also a model's name; rename that model.")
+        return self
+
+    def check(self, name: str, spec: Spec) -> None:
+        super().check(name, spec)
+        if spec.dataset:
+            raise fault(f"models.{name}.dataset", "only aperture has a choice of datasets.")
+        if self.features and isinstance(spec, TracksSpec):
+            raise fault(
+                "run",
+                f"{name!r} needs the tracks of a Belle II layout, and features names plain "
+                "columns; leave it out of run, or set features to null.",
+            )
+
+
+class Load(Section):
+    energy: Annotated[Real, Field(ge=1e6)] | None = None  # eV
+    harmonic_number: Count | None = None
+    periodicity: Count | None = None
+    use: str | None = None
+
+
+class Aperture(Study):
+    lattice: Annotated[Texts, Field(min_length=1)]
+    load: Load
+    turns: Annotated[Count, Field(ge=2, le=10_000_000)]
+    particles: Annotated[Rows, Field(le=10_000_000)]
+    rays: Annotated[Count, Field(ge=3, le=1000)]
+    dp: Annotated[list[Annotated[Real, Field(gt=-0.5, lt=0.5)]], Listed, Field(min_length=1)]
+    six_d: bool
+    observe: Real | str | None
+    physical_apertures: bool
+    method: Annotated[Literal["search", "scan"], Word]
+
+    nested = dict.fromkeys(Load.model_fields, "load")
+
+    @model_validator(mode="after")
+    def _enough_particles(self) -> Self:
+        if self.n_train + self.n_validation >= self.particles:
+            raise fault(
+                "particles",
+                f"{self.particles:,} leave none to test after n_train {self.n_train:,} and "
+                f"n_validation {self.n_validation:,}; raise it, or lower those.",
+            )
+        return self
+
+    def check(self, name: str, spec: Spec) -> None:
+        super().check(name, spec)
+        if isinstance(spec, TracksSpec):
+            raise fault(f"models.{name}.type", "tracks is for tagging; choose another type.")
+
+
+class Config(Section):
+    seed: Annotated[Whole, Field(lt=2**32)]
+    engine: Annotated[Literal["fast", "reference"], Word]
+    memory_gb: Annotated[Literal["auto"] | Positive, Word]
+    keep_kernels_gb: NonNegative
+    tagging: Tagging
+    aperture: Aperture
+    studies: Studies
+
+    nested = dict.fromkeys(Aperture.model_fields, "aperture") | dict.fromkeys(
+        Tagging.model_fields, "tagging"
+    )
+
+    @model_validator(mode="after")
+    def _studies_can_run(self) -> Self:
+        known = [*GROUPS, *DRAWINGS, *self.studies.scans]
+        for name in self.studies.run:
+            if name not in known:
+                raise fault("studies.run", f"there is no study {name!r}; {nearest(name, known)}")
+        for name, scan in self.studies.scans.items():
+            if not re.fullmatch(MODEL_NAME, name):
+                raise fault("studies.scans", f"{name!r} names a file: {NAME_RULE}")
+            if name in (*GROUPS, *DRAWINGS, "claims", "dilution") or name.startswith(CIRCUITS):
+                raise fault(f"studies.scans.{name}", "that name is taken; choose another.")
+            models = getattr(self, scan.study).models
+            for line in scan.lines:
+                if line.model not in models:
+                    raise fault(
+                        f"studies.scans.{name}.models",
+                        f"there is no model {line.model!r} in {scan.study}; "
+                        f"{nearest(line.model, models)}",
+                    )
+        return self

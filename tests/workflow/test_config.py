@@ -1,0 +1,176 @@
+import re
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from running import PRESETS, ROOT
+
+from quarkring import UserError
+from quarkring.workflow.config.loading import refuse_pasting_slips
+from quarkring.workflow.config.sections import Aperture, Config, Tagging
+from quarkring.workflow.config.specs import SPECS, GaussianSpec, QubitSpec
+from quarkring.workflow.digests import LIBRARY, checksum, code_files
+from quarkring.workflow.plan.inputs import by_stem, lattice_names
+from quarkring.workflow.plan.targets import Plan
+
+
+def plan(text):
+    return Plan(ROOT, yaml.safe_load(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sede: 2", "sede: unknown key; did you mean seed?"),
+        ("Tagging: {}", "Tagging: unknown key; did you mean tagging?"),
+        ("engine: quick", "engine: 'quick' is not allowed; it should be 'fast' or 'reference'."),
+        (
+            "memory_gb: lots",
+            "memory_gb: 'lots' is not allowed; it should be 'auto' or a valid number",
+        ),
+        ("tagging: 5", "tagging: 5 is not allowed; it should be keys and values."),
+        ("tagging: {n_train: -5}", "tagging.n_train: -5"),
+        ("tagging: {n_train: yes}", "tagging.n_train: "),
+        ("tagging: {n_train: 1000}", "tagging.models.gaussian: asks for 40,000 training rows"),
+        (
+            "tagging: {run: [gausian]}",
+            "tagging.run: there is no model 'gausian'; did you mean gaussian?",
+        ),
+        ("tagging: {run: []}", "tagging.run: give at least one."),
+        ("tagging: {run: [../x], models: {../x: {}}}", "tagging.run: '../x' names a folder"),
+        ("tagging: {bins: [0, 0.6, 0.5, 1]}", "tagging.bins: edges must rise"),
+        ("tagging: {bins: [0, half, 1]}", "tagging.bins[1]: 'half'"),
+        ("tagging: {events: nowhere/*.root}", "tagging.events: no file matches nowhere/*.root"),
+        (
+            "tagging: {models: {gaussian: {c: 2}}}",
+            "tagging.models.gaussian.c: unknown key; did you mean C?",
+        ),
+        ("tagging: {models: {gaussian: {C: 0}}}", "tagging.models.gaussian.C: 0"),
+        (
+            "tagging: {models: {gaussian: {depth: 2}}}",
+            "gaussian.depth: unknown key; did you mean kernel.depth?",
+        ),
+        (
+            "tagging: {models: {qubit: {kernel: {layer: 2}}}}",
+            "qubit.kernel.layer: unknown key; did you mean layers?",
+        ),
+        (
+            "tagging: {models: {qubit: {kernel: {layers: 12}}}}",
+            "tagging.models.qubit.kernel.layers: ",
+        ),
+        ("tagging: {models: {gaussian: {pca: 131}}}", "tagging.models.gaussian.pca: "),
+        (
+            "tagging: {models: {x: {type: bdtt}}}",
+            "tagging.models.x.type: 'bdtt' is unknown; did you mean bdt?",
+        ),
+        ("tagging: {run: x, models: {x: {type: vqc}}}", "tagging.models.x.pca: "),
+        ("aperture: {load: {enrgy: 1}}", "aperture.load.enrgy: unknown key; did you mean energy?"),
+        ("aperture: {particles: 2000}", "aperture.particles: 2,000 leave none to test"),
+        ("events: a.root", "events: unknown key; did you mean tagging.events?"),
+        ("aperture: {load: {energy: 3}}", "aperture.load.energy: 3"),
+        ("tagging: {cut: 'Mbc >'}", "tagging.cut: "),
+        (
+            "tagging: {models: {gausian: {C: 3}}}",
+            "gausian: is not in tagging.run; did you mean gaussian?",
+        ),
+        ("aperture: {models: {vqc_angle: {noise: lima}}}", "vqc_angle.noise: the circuit has 12"),
+        ("aperture: {dp: 2}", "aperture.dp: 2"),
+    ],
+)
+def test_a_fault_is_one_line_that_names_its_key(text, message):
+    with pytest.raises(UserError, match=re.escape(message)) as refusal:
+        plan(text)
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{tagging: {n_train: 1e5}, aperture: null}",
+        "tagging: {cut: 'null', models: {gaussian: {pca: 'null'}}}",
+        "{engine: Fast, tagging: {n_train: 100_000, bins: Published}}",
+        "tagging: {models: {gaussian: {C: 1e0, kernel: {map: Gaussian, beta: '0.1'}}}}",
+    ],
+)
+def test_ways_of_typing_the_defaults_plan_the_same_work(text):
+    assert plan(text).tagging.models == plan("{}").tagging.models
+
+
+def test_a_spec_of_another_kind_replaces_the_default():
+    changed = plan("tagging: {models: {gaussian: {kernel: {map: qubit}}, qubit: {type: bdt}}}")
+    assert changed.tagging.models["gaussian"].settings["kernel"]["qubits"] == 10
+    assert changed.tagging.models["qubit"].settings["type"] == "bdt"
+
+
+@pytest.mark.parametrize("preset", sorted(PRESETS.glob("*.yaml")))
+def test_the_presets_are_valid(preset):
+    assert plan(preset.read_text()).tagging.models
+
+
+def test_every_key_is_explained():
+    text = (ROOT / "config.yaml").read_text()
+    for key in {*Config.model_fields, *Tagging.model_fields, *Aperture.model_fields}:
+        assert key in ("tagging", "aperture", "studies") or re.search(
+            rf"^ *{key}:.*# \S", text, re.MULTILINE
+        ), key
+    manual = (ROOT / "docs/config.md").read_text()
+    for section in (*SPECS.values(), GaussianSpec, QubitSpec):
+        assert [key for key in section.model_fields if f"`{key}`" not in manual] == []
+
+
+@given(
+    st.lists(st.sampled_from(["a/x.root", "b/x.csv", "x-0.root", "x-1.csv", "y.root"]), max_size=6)
+)
+def test_every_file_gets_a_name_of_its_own(files):
+    assert list(by_stem(files).values()) == files
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        "tagging:\n  n_test: 100\nseed: 2\ntagging:\n  bins: equal\n"
+    )
+    with pytest.raises(UserError, match=r"tagging: is repeated .* line 4"):
+        refuse_pasting_slips(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("line", ["\xa0 n_test: 100", "  label: qr\xa0# mine", "  drop: [a,\xa0b]"])
+def test_a_non_breaking_space_is_named(tmp_path, line):
+    (tmp_path / "mine.yaml").write_text(f"tagging:\n{line}\n", "utf-8")
+    with pytest.raises(UserError, match="line 2 has a non-breaking space"):
+        refuse_pasting_slips(tmp_path / "mine.yaml")
+
+
+def test_lattices_of_one_stem_are_named_by_their_folders():
+    names = lattice_names(["seeds/1/ring.mat", "seeds/10/ring.mat", "seeds/ideal.mat"])
+    assert list(names) == ["1/ring.mat", "10/ring.mat", "ideal"]
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("a.seq", 'CALL, FILE="k.str";'),
+        ("a.madx", "call, file = k.str ;"),
+        ("a.lte", "#include: k.str"),
+    ],
+)
+def test_a_file_that_a_lattice_calls_is_part_of_it(tmp_path, name, line):
+    (tmp_path / name).write_text(f"{line}\nring: line = (q);")
+    steps = set()
+    for strength in (1, 2):
+        (tmp_path / "k.str").write_text(f"k = {strength};")
+        checksum.cache_clear()
+        steps.add(Plan(ROOT, {"aperture": {"lattice": str(tmp_path / name)}}).aperture.ring.name)
+    assert len(steps) == 2
+
+
+def test_imports_point_one_way_in_the_form_that_digests_follow():
+    layers = ["fast", "quantum", "learn", "tagging aperture", "studies", "workflow"]
+    rank = {name: level for level, names in enumerate(layers) for name in names.split()}
+    for file in LIBRARY.glob("*/*.py"):
+        assert not re.search(r"^\s*(import quarkring|from \.)", file.read_text(), re.MULTILINE), (
+            file
+        )
+        own = file.parent.name
+        used = {other.parent.name for other in code_files(file)} - {own, "quarkring"}
+        assert all(rank[package] < rank[own] for package in used), file
