@@ -16,7 +16,7 @@ sys.path.insert(0, str(ROOT / "scripts"))
 from quarkring.workflow.plan.targets import TARGETS
 from quarkring.workflow.plan.resources import LIGHT
 from quarkring.workflow.startup import lift_default_rate_limit, plan_workflow
-from quarkring.workflow.plan.steps import plain
+from quarkring.workflow.plan.steps import sorted_keys
 
 sys.path.remove(str(ROOT / "scripts"))  # whose names might hide those of an including workflow
 

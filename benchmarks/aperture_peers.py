@@ -16,7 +16,7 @@ from scipy import ndimage
 from sklearn.svm import SVC
 
 from quarkring.aperture.acceptance.grid import Grid
-from quarkring.aperture.acceptance.grid_state import Survey, Tracking
+from quarkring.aperture.acceptance.grid_state import GridState, TracksParticles
 from quarkring.aperture.tracking.tracker import OFF_MID_PLANE, Tracker
 
 # A replay takes particles within this share of the true edge to survive, without tracking them.
@@ -56,12 +56,14 @@ class Truth:
         return np.where(found.any(axis=1), FINE[found.argmax(axis=1)], FINE[-1])
 
 
-def dense_edge(tracker: Tracking, grid: Grid, turns: int) -> Truth:
+def dense_edge(tracker: TracksParticles, grid: Grid, turns: int) -> Truth:
     """A dense scan's edge, exactly, from tracking only what touches a loss joined to the rim."""
-    survey, rim = Survey(tracker, grid, turns), np.arange(grid.steps) == grid.steps - 1
-    while (front := (rim | grid.around(survey.lost)) & ~survey.lost & ~survey.survived).any():
-        survey.advance(front, turns)
-    return Truth(grid, (grid.first_outside(survey.lost) + 0.5) / grid.steps, turns)
+    grid_state, rim = GridState(tracker, grid, turns), np.arange(grid.steps) == grid.steps - 1
+    while (
+        front := (rim | grid.around(grid_state.lost)) & ~grid_state.lost & ~grid_state.survived
+    ).any():
+        grid_state.advance(front, turns)
+    return Truth(grid, (grid.first_outside(grid_state.lost) + 0.5) / grid.steps, turns)
 
 
 class Fates:
@@ -74,7 +76,11 @@ class Fates:
         """The cost has passed the ceiling."""
 
     def __init__(
-        self, tracker: Tracking, truth: Truth, ceiling: float = np.inf, presumed: float = PRESUMED
+        self,
+        tracker: TracksParticles,
+        truth: Truth,
+        ceiling: float = np.inf,
+        presumed: float = PRESUMED,
     ) -> None:
         self.tracker, self.truth, self.ceiling, self.presumed = tracker, truth, ceiling, presumed
         self.particle_turns = 0

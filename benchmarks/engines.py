@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from quarkring import VQC, BoostedEnsemble, CircuitKernel, GaussianKernel, QubitKernel, load_ring
 from quarkring.learn.ensemble.scale import auto_scale
-from quarkring.learn.preprocessing import Projection
+from quarkring.learn.preprocessing import Preprocessing
 from quarkring.learn.vqc.readout import fitted_loss
 from quarkring.quantum.gaussian import reference as gaussian_reference
 
@@ -63,7 +63,7 @@ def share_of_peak(job: str, operations: float, seconds: float) -> None:
 def scaled(kernel: GaussianKernel | QubitKernel, count: int, pca: int | None = None) -> np.ndarray:
     """Events at the workflow's default scale."""
     rows = events()[0]
-    rows = Projection.standard(rows, pca)(rows) if pca else rows
+    rows = Preprocessing.standard(rows, pca)(rows) if pca else rows
     return rows[:count] * np.float32(auto_scale(kernel, rows))
 
 
@@ -180,7 +180,7 @@ def trajectories() -> tuple[np.ndarray, np.ndarray]:
     particles = track(tracker, launch(tracker, 800, 20, 1000), 1000)
     particles = particles[particles["turns_survived"] > 0].sample(500, random_state=0)
     features = particles[list(FEATURES["complex"])].to_numpy(np.float32)
-    return Projection.angles(features)(features), particles["stable"].to_numpy()
+    return Preprocessing.angles(features)(features), particles["stable"].to_numpy()
 
 
 def classifier() -> Iterator[Race]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from quarkring import read_events
-from quarkring.learn.preprocessing import Projection
+from quarkring.learn.preprocessing import Preprocessing
 from quarkring.tagging.simulation import simulate
 
 RESOURCES = Path(__file__).parents[1] / "resources"
@@ -37,7 +37,7 @@ def events(count: int = 30_000) -> tuple[np.ndarray, np.ndarray]:
         )
         frame = read_events(path)
     features = frame.iloc[:, :130].to_numpy(np.float32)
-    return Projection.standard(features)(features), frame["flavour"].to_numpy()
+    return Preprocessing.standard(features)(features), frame["flavour"].to_numpy()
 
 
 def duration(seconds: float) -> str:

@@ -94,7 +94,7 @@ rule save_model:
     output:
         model="results/tagging/{model}/model.npz",
     params:
-        settings=lambda wildcards: plain(tagging.models[wildcards.model].settings),
+        settings=lambda wildcards: sorted_keys(tagging.models[wildcards.model].settings),
         code=steps.script("save_model"),
     log:
         "logs/save_model/{model}.log",

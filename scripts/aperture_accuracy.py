@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from quarkring.aperture.study.scores import judge, predictions
+from quarkring.aperture.study.scores import predictions, score_models
 from quarkring.learn.dataset import Dataset
 from quarkring.report.tables import write_table
 from quarkring.workflow.job import job
@@ -18,7 +18,7 @@ with job(snakemake) as settings:
         model["model"]: predictions(Dataset(model["folder"]), model["votes"], model["n_test"])
         for model in settings
     }
-    scores, boundaries = judge(particles, predicted)
+    scores, boundaries = score_models(particles, predicted)
     summary = pd.DataFrame(settings)[["model", "dataset", "n_train"]].merge(scores)
     write_table(snakemake.output.summary, summary)
     write_table(snakemake.output.boundaries, boundaries)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from quarkring.learn.dataset import Dataset
 from quarkring.report.style import colours
 from quarkring.report.tables import write_table
-from quarkring.studies.binning import AS_A_SCAN, measure, plot_dilution
+from quarkring.studies.binning import AS_A_SCAN, measure_binning, plot_dilution
 from quarkring.studies.points import write_points
 from quarkring.studies.scan_plots import plot_scan
 from quarkring.workflow.job import job
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 with job(snakemake) as settings:
     model, colour, made = settings["model"], colours(settings["models"]), snakemake.output
-    table, points, by_bin = measure(Dataset(snakemake.input.dataset), snakemake.input.votes, model)
+    table, points, by_bin = measure_binning(
+        Dataset(snakemake.input.dataset), snakemake.input.votes, model
+    )
     write_points(made.points, points)
     write_table(made.table, table)
     write_table(made.by_bin, by_bin)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import yaml
 
 from quarkring.report.tables import write_table
-from quarkring.studies.claims import judge
+from quarkring.studies.claims import check_claims
 from quarkring.studies.points import read_points
 from quarkring.workflow.job import job, shipped
 
@@ -16,4 +16,4 @@ if TYPE_CHECKING:
 with job(snakemake):
     claims = yaml.safe_load(shipped(snakemake, "claims.yaml").read_bytes())
     studies = {Path(path).stem: read_points(path) for path in snakemake.input.points}
-    write_table(snakemake.output.table, judge(claims, studies))
+    write_table(snakemake.output.table, check_claims(claims, studies))

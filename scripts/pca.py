@@ -8,7 +8,7 @@ import numpy as np
 from quarkring.learn.archive import write_archive
 from quarkring.learn.dataset import Dataset
 from quarkring.learn.ensemble.scale import auto_scale
-from quarkring.learn.preprocessing import FIT_ROWS, Projection
+from quarkring.learn.preprocessing import FIT_ROWS, Preprocessing
 from quarkring.registry import kernel_module, make_kernel
 from quarkring.workflow.job import job
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 with job(snakemake) as settings:
     features = Dataset(snakemake.input.dataset).rows("train", 0, FIT_ROWS).features
-    projection, scale = Projection.standard(features, settings["pca"]), settings["scale"]
+    projection, scale = Preprocessing.standard(features, settings["pca"]), settings["scale"]
     rows, own = projection(features), {}
     if "source" in settings:
         own["circuit"] = kernel_module(settings["kernel"]).build(settings["source"], rows.shape[1])

@@ -7,7 +7,7 @@ import pandas as pd
 from quarkring.report.style import colours
 from quarkring.report.tables import write_table
 from quarkring.studies.points import write_points
-from quarkring.studies.scan import maps, measure
+from quarkring.studies.scan import maps, measure_scan
 from quarkring.studies.scan_plots import plot_scan, plot_scan_maps
 from quarkring.workflow.job import job
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with job(snakemake) as settings:
-    table, points = measure(settings)
+    table, points = measure_scan(settings)
     write_points(snakemake.output.points, points)
     if settings["draw"] == "maps":
         particles = pd.read_parquet(snakemake.input.particles)

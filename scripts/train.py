@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with job(snakemake) as settings:
-    dataset, view = Dataset(snakemake.input.dataset), read_archive(snakemake.input.projection)
+    dataset, preprocessing_state = (
+        Dataset(snakemake.input.dataset),
+        read_archive(snakemake.input.projection),
+    )
     grams = read_archive(snakemake.input.grams) if snakemake.input.grams else {}
     members = (
-        train_member(settings, dataset, view, number, grams.get(str(number))).items()
+        train_member(settings, dataset, preprocessing_state, number, grams.get(str(number))).items()
         for number in progress(settings["members"], what="training", unit="members")
     )
     with Stopwatch(snakemake.output.seconds)("train", after=snakemake.input.seconds or None):

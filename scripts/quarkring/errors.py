@@ -1,4 +1,4 @@
-"""The error that is the user's to mend, and checks that raise it."""
+"""The error that is the user's to fix, and checks that raise it."""
 
 from collections.abc import Sequence
 from numbers import Integral, Real

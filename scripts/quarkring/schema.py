@@ -51,7 +51,7 @@ def nearest(word: Any, choices: Iterable[str]) -> str:
     return f"choose from {', '.join(by_lower.values())}."
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
     nested: ClassVar[dict[str, str]] = {}  # keys that belong one level down, and under what
 
@@ -66,7 +66,9 @@ class Section(BaseModel):
         return given
 
 
-def one_of(key: str, sections: dict[str, type[Section]], default: str, given: Any) -> Section:
+def one_of(
+    key: str, sections: dict[str, type[ConfigSection]], default: str, given: Any
+) -> ConfigSection:
     """A mapping, checked as the section that its `key` names."""
     if not isinstance(given, dict):
         raise fault("", f"expected keys and values, such as {{{key}: {default}}}.")

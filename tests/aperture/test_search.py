@@ -15,9 +15,9 @@ from sklearn.ensemble import RandomForestClassifier
 
 from quarkring import VQC, UserError, find_aperture, load_ring
 from quarkring.aperture.acceptance import plots as search_plots
-from quarkring.aperture.acceptance.chaos import Forecast, indicators
+from quarkring.aperture.acceptance.chaos import SurvivalClassifier, indicators
 from quarkring.aperture.acceptance.grid import Grid
-from quarkring.aperture.acceptance.grid_state import Survey
+from quarkring.aperture.acceptance.grid_state import GridState
 from quarkring.aperture.acceptance.launch import find_range
 from quarkring.aperture.acceptance.search import measure
 from quarkring.aperture.tracking.tracker import Tracked, Tracker
@@ -171,13 +171,13 @@ def test_indicators_grow_with_the_kick_of_a_henon_map():
 )
 def test_any_classifier_learns_which_trajectories_are_doomed(classifier):
     grid = Grid(1, 1, 3, 20)
-    survey = Survey(Toy(lambda r, _: np.where(r < 0.52, np.inf, 700)), grid, TURNS, 125)
+    grid_state = GridState(Toy(lambda r, _: np.where(r < 0.52, np.inf, 700)), grid, TURNS, 125)
     taught = np.zeros(grid.shape, bool)
     taught[:2] = True
-    survey.advance(taught, TURNS)
-    survey.advance(~taught, 125)
-    forecast = Forecast(grid.shape, np.array([0, 125, TURNS]), classifier, seed=0)
-    forecast.update(survey)
+    grid_state.advance(taught, TURNS)
+    grid_state.advance(~taught, 125)
+    forecast = SurvivalClassifier(grid.shape, np.array([0, 125, TURNS]), classifier, seed=0)
+    forecast.update(grid_state)
     assert np.median(forecast.odds[2, :10]) > 2
     assert np.median(forecast.odds[2, 10:]) < 0.5
 

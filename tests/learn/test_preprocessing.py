@@ -13,10 +13,10 @@ from sklearn.preprocessing import StandardScaler
 from quarkring import GaussianKernel, QubitKernel, UserError
 from quarkring.learn import dataset as datasets
 from quarkring.learn.ensemble import model as ensemble_model
-from quarkring.learn.ensemble import predictor as jury
+from quarkring.learn.ensemble import predictor
 from quarkring.learn.ensemble.members import Member
 from quarkring.learn.ensemble.scale import auto_scale
-from quarkring.learn.preprocessing import Projection
+from quarkring.learn.preprocessing import Preprocessing
 from quarkring.quantum.gaussian import squeezed
 from quarkring.report.tables import read_table, write_table
 
@@ -48,13 +48,15 @@ def test_a_dataset_gives_back_its_rows_in_their_seeded_order(tmp_path_factory, s
 def test_the_projection_is_scikit_learns_scaling_and_pca():
     mixed = ROWS @ np.triu(np.ones((6, 6)))
     expected = PCA(3).fit_transform(np.clip(StandardScaler().fit_transform(mixed), -4, 4))
-    assert np.abs(Projection.standard(mixed, 3)(mixed)) == pytest.approx(np.abs(expected), abs=1e-2)
+    assert np.abs(Preprocessing.standard(mixed, 3)(mixed)) == pytest.approx(
+        np.abs(expected), abs=1e-2
+    )
 
 
 def test_empty_slots_are_zero_and_outliers_are_clipped():
     rows = np.column_stack([np.full(600, np.nan), np.full(600, 7.0), ROWS[:, 0]])
     rows[0] = [5, 7, 1e4]
-    standard, angles = Projection.standard(rows)(rows), Projection.angles(rows)(rows)
+    standard, angles = Preprocessing.standard(rows)(rows), Preprocessing.angles(rows)(rows)
     assert standard[0].tolist() == [4, 0, 4]
     assert np.abs(angles).max(axis=0) == pytest.approx(np.pi / 2)
     assert angles[:, 2].std() > 0.3
@@ -62,12 +64,12 @@ def test_empty_slots_are_zero_and_outliers_are_clipped():
 
 @pytest.mark.parametrize("kernel", [GaussianKernel(), GaussianKernel(5), QubitKernel(4, 6)])
 def test_the_automatic_scale_gives_a_median_of_a_quarter(kernel):
-    rows = Projection.standard(ROWS)(ROWS)
+    rows = Preprocessing.standard(ROWS)(ROWS)
     assert np.median(kernel(rows * auto_scale(kernel, rows))) == pytest.approx(0.25, abs=0.02)
 
 
 def test_a_circuit_too_small_for_a_quarter_gets_near_its_own_floor():
-    kernel, rows = QubitKernel(1, 1), Projection.standard(ROWS)(ROWS)[:, :1]  # whose floor is ½
+    kernel, rows = QubitKernel(1, 1), Preprocessing.standard(ROWS)(ROWS)[:, :1]  # whose floor is ½
     assert 0.45 < np.median(kernel(rows * auto_scale(kernel, rows))) < 0.65
 
 
@@ -77,20 +79,24 @@ def test_no_scale_separates_equal_rows():
 
 
 def test_streamed_prediction_is_the_plain_product(monkeypatch):
-    monkeypatch.setattr(jury, "STATE_BYTES", 1000)
+    monkeypatch.setattr(predictor, "STATE_BYTES", 1000)
     rng, kernel = np.random.default_rng(0), GaussianKernel()
     member = Member(ROWS, rng.normal(size=(600, 3)), rng.normal(size=3), np.array([2.0, 1, 0.5]))
     rows = rng.normal(size=(1300, 6))
     signs = np.sign(kernel(rows, ROWS) @ member.coefficients + member.intercepts)
-    assert np.array_equal(jury.Jury(kernel, [member] * 2).decisions(rows), [signs.T] * 2)
-    assert jury.Jury(kernel, [member] * 2).vote(rows) == pytest.approx(signs @ member.alphas / 3.5)
+    assert np.array_equal(
+        predictor.EnsemblePredictor(kernel, [member] * 2).decisions(rows), [signs.T] * 2
+    )
+    assert predictor.EnsemblePredictor(kernel, [member] * 2).vote(rows) == pytest.approx(
+        signs @ member.alphas / 3.5
+    )
 
 
 def test_the_audit_catches_a_wrong_engine(monkeypatch):
     arguments = (
         {"kernel": {"map": "gaussian", "depth": 4}},
         [],
-        Projection.standard(ROWS).state(),
+        Preprocessing.standard(ROWS).state(),
         ROWS,
     )
     assert ensemble_model.audit(*arguments)["difference"] < 1e-5

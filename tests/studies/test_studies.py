@@ -133,7 +133,7 @@ def test_the_planned_points_suffice_for_every_claim(preset):
         for name, plan in studies(preset).scans.items()
     }
     planned["binning"] = [point(line, 15, 0.2) for line in ("fixed bins", "equal populations")]
-    table = claims.judge(STATED, planned)
+    table = claims.check_claims(STATED, planned)
     assert table.claim.nunique() == 13
     assert table.difference.notna().all()
 
@@ -146,7 +146,7 @@ def test_a_claim_compares_the_points_that_it_names():
 
     def judged(points, **changes):
         stated = whole | {"checks": [check | {"at_least": 1, "fails_from": 50} | changes]}
-        return claims.judge([stated], {"ensemble_size": points}).iloc[0]
+        return claims.check_claims([stated], {"ensemble_size": points}).iloc[0]
 
     assert judged(points)[["check", "verdict"]].tolist() == ["a: 100 members less 50", "holds"]
     assert judged(points).difference == pytest.approx(0.005)
@@ -160,7 +160,7 @@ def test_a_claim_compares_the_points_that_it_names():
     assert judged(points[:3], fails_from=200).verdict == claims.UNCLEAR
     failing = check | {"at_least": 1, "fails_from": 0, "below": 0, "control": True}
     stated = whole | {"checks": [check | {"at_least": 1}, failing]}
-    table = claims.judge([stated], {"ensemble_size": points})
+    table = claims.check_claims([stated], {"ensemble_size": points})
     assert (table.outcome.tolist(), set(table.verdict)) == (["holds", claims.FAILS], {"holds"})
 
 

@@ -14,7 +14,7 @@ from quarkring.learn.dataset import SPLITS, Dataset
 from quarkring.tagging.events import formats
 from quarkring.tagging.events.ingest import ingest
 from quarkring.tagging.events.layouts import track_variables
-from quarkring.tagging.events.split import MOST_CANDIDATES, Deck, event_keys
+from quarkring.tagging.events.split import MOST_CANDIDATES, GroupSplitter, event_keys
 
 EVENTS = deep_events(100)
 DEFAULTS = {
@@ -126,13 +126,13 @@ def test_the_order_depends_on_the_seed_alone(run, tmp_path, numbered):
 )
 def test_no_event_is_dealt_to_two_splits(events, sizes, seed):
     keys = np.array(events, np.uint64)
-    deck = Deck(np.arange(len(keys)), keys, seed)
-    splits = deck.deal(*sizes)
+    splitter = GroupSplitter(np.arange(len(keys)), keys, seed)
+    splits = splitter.split(*sizes)
     assert sum(len(set(keys[split])) for split in splits) == len(set(keys[np.concatenate(splits)]))
     assert all(len(set(split)) == len(split) <= n for split, n in zip(splits, sizes, strict=True))
     if sum(sizes) + 2 * (np.bincount(events).max() - 1) <= len(keys):
         assert tuple(map(len, splits)) == sizes
-    for split, same in zip(splits[:2], deck.deal(*sizes[:2], 80), strict=False):
+    for split, same in zip(splits[:2], splitter.split(*sizes[:2], 80), strict=False):
         assert_array_equal(split, same)
 
 

@@ -14,7 +14,7 @@ from quarkring.learn.dataset import write_dataset
 from quarkring.learn.saved_model import save_model
 from quarkring.quantum.gaussian import landmarks
 from quarkring.registry import model_module
-from quarkring.tagging.track_tagger.training import Recipe
+from quarkring.tagging.track_tagger.training import TrainingSettings
 from quarkring.workflow.config.loading import load_config
 
 DEFAULTS = yaml.safe_load((Path(__file__).parents[2] / "config.yaml").read_bytes())
@@ -117,7 +117,7 @@ def test_the_reference_engine_trains_the_same_model():
 
 def test_the_workflow_and_the_class_have_the_same_defaults():
     spec = load_config(DEFAULTS, {}).tagging.models["tracks"].model_dump() | {"engine": "fast"}
-    for field in fields(Recipe):
+    for field in fields(TrainingSettings):
         assert np.array_equal(spec[field.name], TrackTagger().get_params()[field.name]), field.name
 
 

@@ -16,8 +16,8 @@ from quarkring.learn.dataset import Rows
 from quarkring.tagging.events.layouts import track_features
 from quarkring.tagging.track_tagger import stream as track_stream
 from quarkring.tagging.track_tagger import training as track_training
-from quarkring.tagging.track_tagger.stream import Source
-from quarkring.tagging.track_tagger.training import Recipe, train
+from quarkring.tagging.track_tagger.stream import RowSource
+from quarkring.tagging.track_tagger.training import TrainingSettings, train
 
 SMALL = {"landmarks": (16, 16, 16), "modes": 8, "members": 1, "epochs": 2}
 
@@ -150,9 +150,9 @@ def test_blocks_beyond_those_kept_stream_in_bounded_memory(monkeypatch):
 
     def run(blocks, kept):
         monkeypatch.setattr(track_stream, "KEPT_BLOCKS", kept)
-        sources = (Source(lambda *_: rows, count * len(rows)) for count in (blocks, 1))
+        sources = (RowSource(lambda *_: rows, count * len(rows)) for count in (blocks, 1))
         tracemalloc.start()
-        tagger = train(Recipe(**SMALL, batch=1000), frame.columns, *sources, seed=0)
+        tagger = train(TrainingSettings(**SMALL, batch=1000), frame.columns, *sources, seed=0)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak, tagger.vote(rows.features).tolist()

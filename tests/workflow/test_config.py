@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from running import PRESETS, ROOT
 
 from quarkring import UserError
-from quarkring.workflow.config.loading import refuse_pasting_slips
-from quarkring.workflow.config.sections import Aperture, Config, Tagging
+from quarkring.workflow.config.loading import check_yaml_text
+from quarkring.workflow.config.sections import ApertureConfig, Config, TaggingConfig
 from quarkring.workflow.config.specs import SPECS, GaussianSpec, QubitSpec
 from quarkring.workflow.digests import LIBRARY, checksum, code_files
 from quarkring.workflow.plan.inputs import by_stem, lattice_names
@@ -110,7 +110,7 @@ def test_the_presets_are_valid(preset):
 
 def test_every_key_is_explained():
     text = (ROOT / "config.yaml").read_text()
-    for key in {*Config.model_fields, *Tagging.model_fields, *Aperture.model_fields}:
+    for key in {*Config.model_fields, *TaggingConfig.model_fields, *ApertureConfig.model_fields}:
         assert key in ("tagging", "aperture", "studies") or re.search(
             rf"^ *{key}:.*# \S", text, re.MULTILINE
         ), key
@@ -131,14 +131,14 @@ def test_a_repeated_key_is_refused(tmp_path):
         "tagging:\n  n_test: 100\nseed: 2\ntagging:\n  bins: equal\n"
     )
     with pytest.raises(UserError, match=r"tagging: is repeated .* line 4"):
-        refuse_pasting_slips(tmp_path / "mine.yaml")
+        check_yaml_text(tmp_path / "mine.yaml")
 
 
 @pytest.mark.parametrize("line", ["\xa0 n_test: 100", "  label: qr\xa0# mine", "  drop: [a,\xa0b]"])
 def test_a_non_breaking_space_is_named(tmp_path, line):
     (tmp_path / "mine.yaml").write_text(f"tagging:\n{line}\n", "utf-8")
     with pytest.raises(UserError, match="line 2 has a non-breaking space"):
-        refuse_pasting_slips(tmp_path / "mine.yaml")
+        check_yaml_text(tmp_path / "mine.yaml")
 
 
 def test_lattices_of_one_stem_are_named_by_their_folders():

@@ -64,7 +64,9 @@ class _SingleThreadedBlas:
                 shared.limit.restore_original_limits()
 
 
-def each(work: Callable[[Piece], Any], pieces: Sequence[Piece], what: str = "") -> list[Any]:
+def parallel_map(
+    work: Callable[[Piece], Any], pieces: Sequence[Piece], what: str = ""
+) -> list[Any]:
     """`work` of each piece, in order, with progress shown if `what` names it."""
     with _SingleThreadedBlas() as threads:
         nested = threading.current_thread().name.startswith("quarkring")

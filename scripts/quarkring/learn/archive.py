@@ -32,7 +32,7 @@ def prefixed(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 
-class Section(Arrays):
+class Subarchive(Arrays):
     """The arrays under a prefix."""
 
     def __init__(self, arrays: Arrays, prefix: str) -> None:

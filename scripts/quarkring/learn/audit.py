@@ -9,7 +9,9 @@ SAMPLE_ROWS = 256  # computed together by the fast engine, as in real use
 CHECKED_ROWS = 6
 
 
-def verdict(fast: np.ndarray, reference: np.ndarray, what: str, library: str) -> dict[str, Any]:
+def compare_engines(
+    fast: np.ndarray, reference: np.ndarray, what: str, library: str
+) -> dict[str, Any]:
     difference = float(np.abs(fast - reference).max())
     if not difference <= TOLERANCE:
         raise ArithmeticError(

@@ -15,7 +15,7 @@ ANGLE_QUANTILE = 0.95
 
 
 @dataclass(frozen=True)
-class Projection:
+class Preprocessing:
     """clip((x − mean) / spread, ±limit) @ components × scale, with NaN taken as 0."""
 
     mean: np.ndarray

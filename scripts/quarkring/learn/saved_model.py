@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.learn.archive import Section, prefixed, read_archive, write_archive
+from quarkring.learn.archive import Subarchive, prefixed, read_archive, write_archive
 from quarkring.learn.calibration import Calibration
 from quarkring.registry import MODELS, model_module
 
 FORMAT_VERSION = 1
 
 
-class Model:
+class SavedModel:
     """`features` names the columns that it needs, and `settings` says how it was trained."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -25,7 +25,7 @@ class Model:
         self.settings: dict[str, Any] = json.loads(arrays["settings"].item())
         if self.settings["type"] not in MODELS:
             raise UserError(f"Models of type {self.settings['type']!r} need a newer quarkring.")
-        self._calibration = Calibration.from_state(Section(arrays, "calibration"))
+        self._calibration = Calibration.from_state(Subarchive(arrays, "calibration"))
         self._vote = model_module(self.settings).voter(self.settings, self.features, arrays)
 
     def vote(self, frame: Any) -> np.ndarray:
@@ -51,7 +51,7 @@ class Model:
         return self._calibration(self.vote(frame))
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(path: str | Path) -> SavedModel:
     """The model in a `model.npz`. Loading runs no code from the file."""
     arrays = read_archive(path) if zipfile.is_zipfile(Path(path).resolve(strict=True)) else {}
     if "format_version" not in arrays:
@@ -63,7 +63,7 @@ def load_model(path: str | Path) -> Model:
             f"{path} is in format {version} and this quarkring reads up to {FORMAT_VERSION}; "
             "upgrade quarkring."
         )
-    return Model(arrays)
+    return SavedModel(arrays)
 
 
 def save_model(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quarkring.errors import UserError, check_choice
-from quarkring.fast.threads import each, slices
+from quarkring.fast.threads import parallel_map, slices
 from quarkring.memory import check_fits
 from quarkring.quantum._tiles import mirror
 from quarkring.quantum.limits import MAX_MEASURED_ROWS
@@ -143,7 +143,7 @@ class Kernel(ABC):
             for down in slices(len(rows), side)
             for across in slices(down.stop if symmetric else len(columns), side)
         ]
-        each(fill, blocks, "kernel matrix")
+        parallel_map(fill, blocks, "kernel matrix")
         return nearest_semidefinite(matrix) if symmetric and not self.exact else matrix
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

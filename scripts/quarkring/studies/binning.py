@@ -23,7 +23,7 @@ AS_A_SCAN = {
 }
 
 
-def measure(
+def measure_binning(
     dataset: Dataset, votes: Sequence[str], model: str
 ) -> tuple[pd.DataFrame, list[Point], pd.DataFrame]:
     """ε_eff of the raw vote by generation and binning, as a table and as points; and the published

@@ -8,8 +8,8 @@ import pandas as pd
 from qiskit import QuantumCircuit
 
 from quarkring.learn.archive import Arrays
-from quarkring.learn.preprocessing import Projection
-from quarkring.quantum.qubit.circuits import plain_gates
+from quarkring.learn.preprocessing import Preprocessing
+from quarkring.quantum.qubit.circuits import to_basis_gates
 from quarkring.registry import make_kernel, model_module
 from quarkring.report.style import figure, wrapped
 from quarkring.studies.diagram import SPACING, Gate, draw, lay_out
@@ -54,7 +54,7 @@ def _mode_gates(modes: int, depth: int) -> Iterator[Gate]:
 
 def model_circuit(settings: Mapping[str, Any], arrays: Arrays) -> tuple[list[Gate], list[str], str]:
     """Its gates, its wires' names, and a few words on its size."""
-    features = Projection.from_state(arrays).width
+    features = Preprocessing.from_state(arrays).width
     if settings["type"] == "vqc":
         model = model_module(settings).restored(settings, arrays).model_
         qubits, encoder = model.qubits, model.encoder
@@ -68,7 +68,7 @@ def model_circuit(settings: Mapping[str, Any], arrays: Arrays) -> tuple[list[Gat
         size = f"depth {depth} on {features} modes" + f", drawn for {modes}" * (modes < features)
         return list(_mode_gates(modes, depth)), [f"mode {i}" for i in range(modes)], size
     else:
-        circuit = plain_gates(make_kernel(settings["kernel"], arrays).template(features))
+        circuit = to_basis_gates(make_kernel(settings["kernel"], arrays).template(features))
         gates, qubits = list(qubit_gates(circuit, set(circuit.parameters))), circuit.num_qubits
         size = f"{features} features on {qubits} qubits, {len(gates):,} gates"
     return gates, [f"qubit {i}" for i in range(qubits)], size

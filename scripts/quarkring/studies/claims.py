@@ -30,7 +30,9 @@ def verdict(outcomes: Sequence[str]) -> str:
     return FAILS if FAILS in outcomes else UNCLEAR if UNCLEAR in outcomes else HOLDS
 
 
-def judge(claims: Sequence[Mapping[str, Any]], studies: Mapping[str, list[Point]]) -> pd.DataFrame:
+def check_claims(
+    claims: Sequence[Mapping[str, Any]], studies: Mapping[str, list[Point]]
+) -> pd.DataFrame:
     """A row for each comparison, and one that cannot tell for a check that has too few."""
     rows = []
     for claim in claims:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from quarkring.aperture.study.measures import rightness
+from quarkring.aperture.study.measures import correctness
 from quarkring.learn.dataset import Dataset, Split
 from quarkring.learn.votes import partial_votes, voted_rows
 from quarkring.stopwatch import total_seconds
@@ -26,7 +26,7 @@ class _Run(NamedTuple):
     others: dict[str, float]
 
 
-def measure(scan: Settings) -> tuple[pd.DataFrame, list[Point]]:
+def measure_scan(scan: Settings) -> tuple[pd.DataFrame, list[Point]]:
     """A row and a point for each planned point, on test rows and perhaps on training rows."""
     splits: list[Split] = ["test", "train"] if scan["on_training"] else ["test"]
     sharing = defaultdict(list)  # points that stop at different places in the same ensemble
@@ -91,14 +91,16 @@ def _tagger(
 def _classifier(
     scan: Settings, group: Sequence[Settings], run: Settings, split: Split
 ) -> Iterator[_Run]:
-    for planned, table in zip(group, fates(group, run, split), strict=True):
-        right = rightness(table["label"], table["vote"])
+    for planned, table in zip(group, particle_votes(group, run, split), strict=True):
+        right = correctness(table["label"], table["vote"])
         costs = _costs(planned, run, voted_rows(run["votes"][0]))
         shifts = (right - right.mean()) / len(right)
         yield _Run(float(right.mean()), table["particle"].to_numpy(), shifts, costs)
 
 
-def fates(group: Sequence[Settings], run: Settings, split: Split) -> Iterator[pd.DataFrame]:
+def particle_votes(
+    group: Sequence[Settings], run: Settings, split: Split
+) -> Iterator[pd.DataFrame]:
     """`particle, label, vote` of the particles that score each point of a group."""
     dataset = Dataset(run["dataset"])
     particles = pd.read_parquet(dataset.identifiers)["particle"].to_numpy()
@@ -113,7 +115,7 @@ def maps(scan: Settings, particles: pd.DataFrame) -> pd.DataFrame:
     """Where each point's test particles started, their fate, and the first run's prediction."""
     tables = []
     for planned in scan["points"]:
-        (table,) = fates([planned], planned["runs"][0], "test")
+        (table,) = particle_votes([planned], planned["runs"][0], "test")
         place = {"model": planned["model"], "line": planned["line"], scan["x"]: planned["x"]}
         place |= {scan["by"]: planned["by"]} if scan["by"] else {}
         started = particles.loc[table["particle"], ["x", "y", "stable"]].reset_index(

@@ -30,15 +30,17 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray | float) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Tally:
+class BinnedSums:
     """Σ weight and Σ weight² of a sample, with a row a bin and a column an outcome."""
 
     sums: np.ndarray
     squares: np.ndarray
 
-    def merged(self) -> "Tally":
+    def merged(self) -> "BinnedSums":
         """The same events in a single bin."""
-        return Tally(self.sums.sum(axis=0, keepdims=True), self.squares.sum(axis=0, keepdims=True))
+        return BinnedSums(
+            self.sums.sum(axis=0, keepdims=True), self.squares.sum(axis=0, keepdims=True)
+        )
 
     @cached_property
     def total(self) -> float:

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from quarkring.errors import UserError
-from quarkring.tagging.binned_sums import OUTCOMES, Estimate, Tally, ratio
+from quarkring.tagging.binned_sums import OUTCOMES, BinnedSums, Estimate, ratio
 
 Bins = str | Sequence[float] | np.ndarray
 
@@ -42,7 +42,7 @@ class TaggingEfficiency:
         undecided = self._r <= rounding
         right = ((qr > 0) == is_b0) & ~undecided
         self._cell = (len(OUTCOMES) * self._bin + undecided + right + right).astype(np.intp)
-        self._all = self._tally(slice(None))
+        self._all = self._sums(slice(None))
 
     def __repr__(self) -> str:
         return f"TaggingEfficiency({self.value:.2%} ± {self.error:.2%})"
@@ -79,14 +79,14 @@ class TaggingEfficiency:
         )
 
     @cached_property
-    def _by_flavour(self) -> tuple[Tally, Tally]:
-        return self._tally(self._is_b0), self._tally(~self._is_b0)
+    def _by_flavour(self) -> tuple[BinnedSums, BinnedSums]:
+        return self._sums(self._is_b0), self._sums(~self._is_b0)
 
-    def _tally(self, events: slice | np.ndarray) -> Tally:
+    def _sums(self, events: slice | np.ndarray) -> BinnedSums:
         cell, weight = self._cell[events], self._weight[events]
         shape = (len(self.edges) - 1, len(OUTCOMES))
         sums, squares = (np.bincount(cell, w, shape[0] * shape[1]) for w in (weight, weight**2))
-        return Tally(sums.reshape(shape), squares.reshape(shape))
+        return BinnedSums(sums.reshape(shape), squares.reshape(shape))
 
     def event_shifts(self) -> np.ndarray:
         """How much each event moves ε_eff, to first order."""
@@ -96,9 +96,9 @@ class TaggingEfficiency:
         self,
         edges: np.ndarray,
         row: np.ndarray,
-        both: Tally,
-        b0: Tally,
-        anti_b0: Tally,
+        both: BinnedSums,
+        b0: BinnedSums,
+        anti_b0: BinnedSums,
         eff: Estimate,
         delta_eff: Estimate,
     ) -> pd.DataFrame:
@@ -151,7 +151,7 @@ def paired_difference(
     return a.value - b.value, float(np.linalg.norm(a.event_shifts() - b.event_shifts()))
 
 
-def _mu(both: Tally, b0: Tally, anti_b0: Tally) -> Estimate:
+def _mu(both: BinnedSums, b0: BinnedSums, anti_b0: BinnedSums) -> Estimate:
     """μ = Δε / 2ε, whose numerator and denominator come from the same events."""
     epsilon = both.content / both.total
     mu = (b0.epsilon.value - anti_b0.epsilon.value) / (2 * epsilon)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from quarkring.errors import UserError
-from quarkring.workflow.config.loading import refuse_pasting_slips
+from quarkring.workflow.config.loading import check_yaml_text
 from quarkring.workflow.plan.targets import TARGETS, Plan
 
 
@@ -27,7 +27,7 @@ def plan_workflow(workflow: Any, root: Path, changes: Mapping[str, Any]) -> Plan
     local = workflow.local_exec and not workflow.remote_exec
     try:
         for path in workflow.overwrite_configfiles:
-            refuse_pasting_slips(Path(path))
+            check_yaml_text(Path(path))
         plan = Plan(root, changes, local)
     except UserError as error:
         raise SystemExit(f"Config error: {error}") from None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from quarkring.aperture.acceptance.grid_state import Survey
+from quarkring.aperture.acceptance.grid_state import GridState
 from quarkring.errors import UserError, check_choice
 
 CLASSIFIERS = ("gaussian", "qubit", "vqc", "logistic")
@@ -97,7 +97,7 @@ def _untrained(classifier: Any, seed: int) -> Any:
     return model.set_params(**dict.fromkeys(unseeded, seed))
 
 
-class _Judge:
+class _SurvivalOdds:
     """A classifier trained on indicators and fates, with its scores turned into odds."""
 
     def __init__(self, model: Any, rows: np.ndarray, survived: np.ndarray) -> None:
@@ -132,7 +132,7 @@ class _Judge:
         return np.column_stack([(scores - self._centre) / self._scale, np.ones(len(scores))])
 
 
-class Forecast:
+class SurvivalClassifier:
     """`odds`: by what factor each living particle's trajectory speaks for its survival to the end.
 
     Each of the `looks`, an age, has its own classifier. It learns from the particles of this survey
@@ -146,29 +146,36 @@ class Forecast:
         self.looks = [age for age in ages[:-1].tolist() if SHORTEST_LOOK <= age <= LONGEST_LOOK]
         self.looks = self.looks[-LOOKS:]
         self.odds = np.ones(shape, np.float32)
-        self._judged_at = np.zeros(shape, int)
-        self._judges: dict[int, _Judge] = {}
+        self._classified_at = np.zeros(shape, int)
+        self._classifiers: dict[int, _SurvivalOdds] = {}
         self._indicators: dict[tuple[int, int, int], np.ndarray] = {}
 
-    def update(self, survey: Survey) -> None:
+    def update(self, grid_state: GridState) -> None:
         for look in self.looks:
-            waiting = (survey.age == look) & ~survey.lost
-            known = (survey.age >= look) & (survey.lost | survey.survived)
-            survived = survey.survived[known]
+            waiting = (grid_state.age == look) & ~grid_state.lost
+            known = (grid_state.age >= look) & (grid_state.lost | grid_state.survived)
+            survived = grid_state.survived[known]
             if not waiting.any() or min(survived.sum(), (~survived).sum()) < FEWEST_LABELS:
                 continue
-            if look in self._judges and len(survived) < REFIT_GROWTH * self._judges[look].labels:
-                waiting &= self._judged_at != look
+            if (
+                look in self._classifiers
+                and len(survived) < REFIT_GROWTH * self._classifiers[look].labels
+            ):
+                waiting &= self._classified_at != look
             else:
                 model = _untrained(self.classifier, self.seed)
-                self._judges[look] = _Judge(model, self._rows(survey, known, look), survived)
+                self._classifiers[look] = _SurvivalOdds(
+                    model, self._rows(grid_state, known, look), survived
+                )
             if waiting.any():
-                self.odds[waiting] = self._judges[look].odds(self._rows(survey, waiting, look))
-                self._judged_at[waiting] = look
+                self.odds[waiting] = self._classifiers[look].odds(
+                    self._rows(grid_state, waiting, look)
+                )
+                self._classified_at[waiting] = look
 
-    def _rows(self, survey: Survey, chosen: np.ndarray, look: int) -> np.ndarray:
+    def _rows(self, grid_state: GridState, chosen: np.ndarray, look: int) -> np.ndarray:
         keys = [(ray, step, look) for ray, step in np.argwhere(chosen).tolist()]
         for key in keys:
             if key not in self._indicators:
-                self._indicators[key] = indicators(survey.paths[key[:2]][:, :look])
+                self._indicators[key] = indicators(grid_state.paths[key[:2]][:, :look])
         return np.array([self._indicators[key] for key in keys])

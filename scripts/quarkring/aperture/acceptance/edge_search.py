@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from quarkring.aperture.acceptance.chaos import Forecast
+from quarkring.aperture.acceptance.chaos import SurvivalClassifier
 from quarkring.aperture.acceptance.grid import Grid
-from quarkring.aperture.acceptance.grid_state import Survey, Tracking
-from quarkring.aperture.acceptance.posterior import DRIFT, Belief, spacing
+from quarkring.aperture.acceptance.grid_state import GridState, TracksParticles
+from quarkring.aperture.acceptance.posterior import DRIFT, EdgePosterior, spacing
 from quarkring.progress import progress
 
 # Inside the median, since a channel that was missed can only have made the aperture smaller.
@@ -28,7 +28,7 @@ SURE = 4.0  # odds at which a particle on a wall is taken to survive
 UNCONFIRMED_RUN = 5  # reference rays on each side
 
 
-class Pursuit:
+class EdgeSearch:
     """Tracks where the belief about the edge stands to gain most for the turns spent.
 
     The belief takes the edge to be fairly smooth, and is wrong just where it is not. So before the
@@ -36,60 +36,60 @@ class Pursuit:
     """
 
     def __init__(
-        self, tracker: Tracking, grid: Grid, turns: int, classifier: Any, seed: int
+        self, tracker: TracksParticles, grid: Grid, turns: int, classifier: Any, seed: int
     ) -> None:
         self.grid, self.turns = grid, turns
-        self.belief = Belief(grid, turns)
-        self.ages = self.belief.ages
-        self.forecast = Forecast(grid.shape, self.ages, classifier, seed)
-        self.survey = Survey(tracker, grid, turns, max(self.forecast.looks, default=0))
+        self.posterior = EdgePosterior(grid, turns)
+        self.ages = self.posterior.ages
+        self.forecast = SurvivalClassifier(grid.shape, self.ages, classifier, seed)
+        self.grid_state = GridState(tracker, grid, turns, max(self.forecast.looks, default=0))
         self._steps = np.arange(grid.steps)
         self._horizons = np.arange(1, len(self.ages))[-HORIZONS:]
         self._enclosed = np.zeros(grid.shape, bool)
         self._worth = np.zeros((*grid.shape, len(self._horizons)))
-        self._weighed = np.zeros_like(self.belief.states)
+        self._weighed = np.zeros_like(self.posterior.states)
 
     @property
     def edge(self) -> np.ndarray:
-        return np.minimum(self.belief.quantile(QUANTILE), self.belief.first_loss)
+        return np.minimum(self.posterior.quantile(QUANTILE), self.posterior.first_loss)
 
     def run(self, tolerance: float) -> None:
         """Stop once the expected error of a radius, averaged over rays, is `tolerance` of it."""
         with progress(what="searching", unit="particle-turns", total=self.turns) as bar:
             while True:
-                median = self.belief.quantile(0.5)
-                error = (self.belief.deviation(median, 1) / (median + 0.5)).mean()
+                median = self.posterior.quantile(0.5)
+                error = (self.posterior.deviation(median, 1) / (median + 0.5)).mean()
                 nearly, settled = error < CHECKS_FROM * tolerance, error < tolerance
                 until = self._checks(settled) if nearly else np.zeros(self.grid.shape, int)
                 if not until.any():
-                    bargain = BARGAIN * tolerance / max(self.survey.particle_turns, 1)
+                    bargain = BARGAIN * tolerance / max(self.grid_state.particle_turns, 1)
                     until = self._picks(median, bargain if settled else 0)
                     if not until.any() and not settled:  # the grid has no more to tell
                         until = self._checks(True)
                 if not until.any():
                     return
                 self._track(until)
-                spent = self.survey.particle_turns
+                spent = self.grid_state.particle_turns
                 # A guess at the whole: the error falls about as the square root of the cost.
                 bar.total = int(spent * np.clip(error / tolerance, 1.05, 3) ** 2)
                 bar.update(spent - bar.n)
 
     def _track(self, until: np.ndarray) -> None:
-        survey, odds, enclosed = self.survey, self.forecast.odds.copy(), self._enclosed
+        grid_state, odds, enclosed = self.grid_state, self.forecast.odds.copy(), self._enclosed
         for age in np.unique(until[until > 0]).tolist():
-            survey.advance(until == age, age)
-        self.forecast.update(survey)
-        unknown = ~survey.lost & ~survey.survived
-        self._enclosed = survey.lost & ~self.grid.outside(survey.lost, unknown)
+            grid_state.advance(until == age, age)
+        self.forecast.update(grid_state)
+        unknown = ~grid_state.lost & ~grid_state.survived
+        self._enclosed = grid_state.lost & ~self.grid.outside(grid_state.lost, unknown)
         changed = (until > 0) | (odds != self.forecast.odds) | (enclosed != self._enclosed)
-        age = np.where(self._enclosed, 0, survey.age)
+        age = np.where(self._enclosed, 0, grid_state.age)
         rays = np.flatnonzero(changed.any(axis=1))
-        self.belief.learn(rays, age, survey.lost & ~self._enclosed, self.forecast.odds)
+        self.posterior.learn(rays, age, grid_state.lost & ~self._enclosed, self.forecast.odds)
         self._weighed[until.any(axis=1)] = 0
 
     def _next_look(self, halvings: int) -> np.ndarray:
         """Each particle's next checkpoint, but no earlier than `turns` halved so many times."""
-        following = np.searchsorted(self.ages, self.survey.age, "right")
+        following = np.searchsorted(self.ages, self.grid_state.age, "right")
         last = len(self.ages) - 1
         return self.ages[np.clip(following, max(last - halvings, 1), last)]
 
@@ -98,12 +98,12 @@ class Pursuit:
 
         A pick must lower the mean relative error by more than `least` for each turn that it costs.
         """
-        belief = self.belief
+        posterior = self.posterior
         shift = np.arange(self.grid.steps + 1) - median[:, None]
         shift = np.clip(shift, -FARTHEST_GAIN, FARTHEST_GAIN).astype(np.float32)
-        shift -= (belief.edges * shift).sum(axis=1, keepdims=True)
-        spread = np.sqrt((belief.edges * shift**2).sum(axis=1)) + 12**-0.5
-        self._weigh(np.abs(belief.states - self._weighed).sum(axis=(1, 2)) > STALE, shift)
+        shift -= (posterior.edges * shift).sum(axis=1, keepdims=True)
+        spread = np.sqrt((posterior.edges * shift**2).sum(axis=1)) + 12**-0.5
+        self._weigh(np.abs(posterior.states - self._weighed).sum(axis=(1, 2)) > STALE, shift)
         reach = self._reach(spread)
         worth = self._worth.reshape(len(median), -1)
         # From one ray's variance to the mean relative error, by way of the rays that follow it.
@@ -123,17 +123,21 @@ class Pursuit:
 
     def _weigh(self, stale: np.ndarray, shift: np.ndarray) -> None:
         """The fall in a ray's variance for each turn spent, by candidate and horizon."""
-        belief, survey = self.belief, self.survey
-        self._weighed[stale], self._worth[stale] = belief.states[stale], 0
-        telling = belief.edges.cumsum(axis=1)[:, :-1] > 0.03
-        telling &= (self._steps < belief.first_loss[:, None]) & ~survey.survived & ~survey.lost
+        posterior, grid_state = self.posterior, self.grid_state
+        self._weighed[stale], self._worth[stale] = posterior.states[stale], 0
+        telling = posterior.edges.cumsum(axis=1)[:, :-1] > 0.03
+        telling &= (
+            (self._steps < posterior.first_loss[:, None]) & ~grid_state.survived & ~grid_state.lost
+        )
         stride = np.maximum(telling.sum(axis=1, keepdims=True) // CANDIDATES, 1)
-        telling &= (self._steps % stride == 0) | (survey.age > 0)
+        telling &= (self._steps % stride == 0) | (grid_state.age > 0)
         ray, step = np.nonzero(telling & stale[:, None])
-        age, prospects = survey.age[ray, step], np.empty((len(ray), len(self._horizons), 2))
+        age, prospects = grid_state.age[ray, step], np.empty((len(ray), len(self._horizons), 2))
         for one in np.unique(ray).tolist():
             own = ray == one
-            prospects[own] = belief.prospects(one, step[own], age[own], self._horizons, shift[one])
+            prospects[own] = posterior.prospects(
+                one, step[own], age[own], self._horizons, shift[one]
+            )
         chance, covariance = prospects.transpose(2, 0, 1)
         left = np.maximum(self.ages[self._horizons] - age[:, None], 0)
         living = (chance + np.pad(chance[:, :-1], [(0, 0), (1, 0)], constant_values=1)) / 2
@@ -153,16 +157,16 @@ class Pursuit:
 
     def _checks(self, last: bool) -> np.ndarray:
         """The age to which to track each particle that could show the belief to be wrong, or 0."""
-        survey, edge = self.survey, self.belief.quantile(QUANTILE)
-        open_ = ~survey.lost & ~survey.survived
-        sure = (self.forecast.odds > SURE) & (4 * survey.age >= self.turns)
+        grid_state, edge = self.grid_state, self.posterior.quantile(QUANTILE)
+        open_ = ~grid_state.lost & ~grid_state.survived
+        sure = (self.forecast.odds > SURE) & (4 * grid_state.age >= self.turns)
         if (walls := self._walls(edge) & open_ & ~sure).any():
             return np.where(walls, self._next_look(2), 0)
         if not last:
             return np.zeros(self.grid.shape, int)
         # A loss inside the edge is either sealed off by survivors or the tip of a channel.
-        strays = survey.lost & (self._steps < edge[:, None] - 1)
-        return self.turns * (open_ & (self.grid.around(strays) | self._sentinels(self.edge)))
+        inner_losses = grid_state.lost & (self._steps < edge[:, None] - 1)
+        return self.turns * (open_ & (self.grid.around(inner_losses) | self._sentinels(self.edge)))
 
     def _walls(self, edge: np.ndarray) -> np.ndarray:
         """Where the edge jumps, the side of the longer ray, behind which a channel may run on."""
@@ -172,7 +176,7 @@ class Pursuit:
             height = self._steps - lower
             jumps = edge[:, None] - lower >= WALL * max(spacing(self.grid), 1) ** 0.5
             walls |= jumps & (height >= -1) & ((height < 3) | (self._steps % WALL_STRIDE == 0))
-        return walls & (self._steps < np.minimum(edge - 2, self.belief.first_loss)[:, None])
+        return walls & (self._steps < np.minimum(edge - 2, self.posterior.first_loss)[:, None])
 
     def _sentinels(self, edge: np.ndarray) -> np.ndarray:
         """The point just inside the edge, on enough rays that none is far from a confirmed one.
@@ -181,13 +185,13 @@ class Pursuit:
         beyond the rim are among them, so that a range is never taken for the answer.
         """
         run = int(UNCONFIRMED_RUN / spacing(self.grid))
-        confirmed = self.survey.confirms(edge)
+        confirmed = self.grid_state.confirms(edge)
         near = np.any([self.grid.beside(confirmed, k) for k in range(-run, run + 1)], axis=0)
         chosen = np.zeros_like(near)
         for ray in np.flatnonzero(~near):
             chosen[ray] = not chosen[max(ray - 2 * run, 0) : ray].any()
         points = chosen[:, None] & (self._steps == edge[:, None] - 1)
-        points[:, -1] |= (self.belief.first_loss == self.grid.steps) & (
-            self.belief.edges[:, -1] > 0.01
+        points[:, -1] |= (self.posterior.first_loss == self.grid.steps) & (
+            self.posterior.edges[:, -1] > 0.01
         )
         return points

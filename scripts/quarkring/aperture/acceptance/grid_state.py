@@ -9,7 +9,7 @@ from quarkring.aperture.acceptance.grid import Grid
 from quarkring.aperture.tracking.tracker import Tracked
 
 
-class Tracking(Protocol):
+class TracksParticles(Protocol):
     """What a survey needs of a `Tracker`."""
 
     @property
@@ -22,14 +22,14 @@ class Tracking(Protocol):
     ) -> Tracked: ...
 
 
-class Survey:
+class GridState:
     """One particle a grid point, each tracked only as far as has been asked.
 
     `age` is the full turns that each has survived, `lost` whether it then was lost, and `paths`
     holds x, x′, y, y′ from the closed orbit over its first `recorded` turns.
     """
 
-    def __init__(self, tracker: Tracking, grid: Grid, turns: int, recorded: int = 0) -> None:
+    def __init__(self, tracker: TracksParticles, grid: Grid, turns: int, recorded: int = 0) -> None:
         self.tracker, self.grid, self.turns, self.recorded = tracker, grid, turns, recorded
         self.age = np.zeros(grid.shape, int)
         self.lost = np.zeros(grid.shape, bool)

@@ -58,8 +58,8 @@ def directions(rays: int, symmetric: bool) -> np.ndarray:
 def find_range(tracker: Tracker, turns: int) -> Range:
     """An ellipse a little larger than the aperture.
 
-    Losses are quick and survivors dear, so the search comes from outside. It steps in along each
-    axis until a particle survives, then widens the ellipse until none does on its rim.
+    Losses are quick and survivors expensive, so the search comes from outside. It steps in along
+    each axis until a particle survives, then widens the ellipse until none does on its rim.
     """
     check_count("aperture.turns", turns)
     probe = _Probe(tracker, min(turns, PROBE_TURNS))

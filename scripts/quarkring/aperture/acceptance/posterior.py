@@ -48,7 +48,7 @@ def spacing(grid: Grid) -> float:
     return (REFERENCE_RAYS - 1) / (grid.rays - 1)
 
 
-class Belief:
+class EdgePosterior:
     """`states` is the probability of each [ray, shore, edge], and `edges` of each [ray, edge].
 
     An edge of `grid.steps` is beyond the rim. `first_loss` is each ray's innermost, as a step.

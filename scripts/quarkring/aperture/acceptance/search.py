@@ -10,11 +10,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from quarkring.aperture.acceptance.chaos import check_classifier
-from quarkring.aperture.acceptance.edge_search import Pursuit
+from quarkring.aperture.acceptance.edge_search import EdgeSearch
 from quarkring.aperture.acceptance.grid import Grid
-from quarkring.aperture.acceptance.grid_state import Survey, Tracking
+from quarkring.aperture.acceptance.grid_state import GridState, TracksParticles
 from quarkring.aperture.acceptance.launch import find_range
-from quarkring.aperture.tracking.pool import Crew
+from quarkring.aperture.tracking.pool import TrackingPool
 from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.errors import UserError, check_choice, check_count, check_positive
 from quarkring.progress import progress
@@ -96,14 +96,14 @@ def find_aperture(
     reach = find_range(tracker, turns)
     grid = Grid(reach.x, reach.y, rays, full_circle=not tracker.symmetric)
     # The matrices are too small to gain from threads, and a last bit can change what is tracked.
-    with Crew(tracker, processes) as crew, threadpool_limits(1):
-        found = measure(crew, grid, turns, method, classifier, tolerance, seed)
+    with TrackingPool(tracker, processes) as pool, threadpool_limits(1):
+        found = measure(pool, grid, turns, method, classifier, tolerance, seed)
     range_turns = found.range_turns + reach.particle_turns
     return replace(found, range_turns=range_turns, seconds=time.perf_counter() - began)
 
 
 def measure(
-    tracker: Tracking,
+    tracker: TracksParticles,
     grid: Grid,
     turns: int,
     method: str = "search",
@@ -115,20 +115,20 @@ def measure(
     began, range_turns = time.perf_counter(), 0
     while True:
         if method == "scan":
-            survey = _scan(tracker, grid, turns)
-            edge = grid.first_outside(survey.lost)
+            grid_state = _scan(tracker, grid, turns)
+            edge = grid.first_outside(grid_state.lost)
             variance = np.zeros(len(edge))
         else:
-            pursuit = Pursuit(tracker, grid, turns, classifier, seed)
-            pursuit.run(tolerance)
-            survey, edge = pursuit.survey, pursuit.edge
-            variance = pursuit.belief.deviation(edge, 2)
+            edge_search = EdgeSearch(tracker, grid, turns, classifier, seed)
+            edge_search.run(tolerance)
+            grid_state, edge = edge_search.grid_state, edge_search.edge
+            variance = edge_search.posterior.deviation(edge, 2)
         beyond = np.arange(grid.steps) >= edge[:, None]
         if not (
-            (edge == grid.steps) | survey.survived[:, -1] & ~(survey.lost & beyond).any(1)
+            (edge == grid.steps) | grid_state.survived[:, -1] & ~(grid_state.lost & beyond).any(1)
         ).any():
             break
-        range_turns += survey.particle_turns
+        range_turns += grid_state.particle_turns
         grid = grid.widened(WIDENING)
         if min(grid.x_range, grid.y_range) > LARGEST_RANGE:
             raise UserError(
@@ -136,27 +136,27 @@ def measure(
                 "closed orbit. Check that the lattice has its sextupoles or physical apertures."
             )
     strides, error = edge + 0.5, np.sqrt(variance + 1 / 12)  # 1/12 for the width of a step
-    inner = survey.lost & ~beyond
+    inner = grid_state.lost & ~beyond
     x, y = grid.points[:, inner]
     return Aperture(
         angles=grid.angles,
         radii=grid.radii(strides),
         radii_err=grid.radii(error),
-        confirmed=survey.confirms(edge),
+        confirmed=grid_state.confirms(edge),
         area=grid.area(strides),
         area_err=_area_error(grid, strides, variance),
-        inner_losses=pd.DataFrame({"x": x, "y": y, "turns_survived": survey.age[inner]}),
-        particle_turns=survey.particle_turns,
+        inner_losses=pd.DataFrame({"x": x, "y": y, "turns_survived": grid_state.age[inner]}),
+        particle_turns=grid_state.particle_turns,
         range_turns=range_turns,
         seconds=time.perf_counter() - began,
     )
 
 
-def _scan(tracker: Tracking, grid: Grid, turns: int) -> Survey:
-    survey, steps = Survey(tracker, grid, turns), np.arange(grid.steps)
+def _scan(tracker: TracksParticles, grid: Grid, turns: int) -> GridState:
+    grid_state, steps = GridState(tracker, grid, turns), np.arange(grid.steps)
     for step in progress(steps[::-1], what="scanning", unit="steps"):
-        survey.advance(np.broadcast_to(steps == step, grid.shape), turns)
-    return survey
+        grid_state.advance(np.broadcast_to(steps == step, grid.shape), turns)
+    return grid_state
 
 
 def _area_error(grid: Grid, strides: np.ndarray, variance: np.ndarray) -> float:

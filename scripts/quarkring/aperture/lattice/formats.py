@@ -83,7 +83,7 @@ def _explained(path: Path, error: Exception) -> UserError:
         return _no_energy(path)
     cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
     return UserError(
-        f"AT cannot read {path} ({cause}). Mend the file, or check that its suffix fits its format."
+        f"AT cannot read {path} ({cause}). Fix the file, or check that its suffix fits its format."
     )
 
 
@@ -108,7 +108,7 @@ def _check_complete(path: Path, lattice: at.Lattice, remarks: Sequence[str]) -> 
         if re.match(r"\s*\w+\s*\(", lines[number]):
             raise UserError(
                 f"AT cannot read the element on line {number + 1} of {path}, "
-                f"{lines[number].strip()[:60]!r}. Mend it, or save the lattice as a .mat file."
+                f"{lines[number].strip()[:60]!r}. Fix it, or save the lattice as a .mat file."
             )
 
 

@@ -23,7 +23,7 @@ def write_study_dataset(
 ) -> Dataset:
     """Write the particles that complete a turn, labelled +1 if stable, in an order set by `seed`.
 
-    Those not in training or validation are the test rows. `shuffle_labels` deals the labels out
+    Those not in training or validation are the test rows. `shuffle_labels` permutes the labels
     at random, as a control from which nothing can be learnt.
     """
     check_choice("dataset", dataset, list(FEATURES))

@@ -35,7 +35,7 @@ def area(boundary: pd.DataFrame) -> float:
     return 2 * polygon if upper_half_only(boundary) else polygon
 
 
-def rightness(label: ArrayLike, vote: ArrayLike) -> np.ndarray:
+def correctness(label: ArrayLike, vote: ArrayLike) -> np.ndarray:
     """1 for a vote with the sign of its label (±1), 0 for the other sign, and ½ for a vote of 0."""
     return np.asarray((1 + np.sign(label) * np.sign(vote)) / 2)
 
@@ -46,7 +46,7 @@ def accuracy(label: ArrayLike, vote: ArrayLike) -> tuple[float, float]:
     That is half the width of Wilson's 68% interval, which unlike √(p(1 − p)/n) does not vanish at
     100%.
     """
-    right = rightness(label, vote)
+    right = correctness(label, vote)
     value, count = float(np.mean(right)), len(right)
     return value, float(np.sqrt(count * value * (1 - value) + 0.25) / (count + 1))
 

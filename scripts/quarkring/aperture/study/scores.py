@@ -27,7 +27,7 @@ def score(predicted: pd.DataFrame) -> dict[str, float]:
     return {"n_test": len(test), "accuracy": value, "accuracy_err": error}
 
 
-def judge(
+def score_models(
     particles: pd.DataFrame, predicted: Mapping[str, pd.DataFrame]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each model's scores, and the boundaries: the tracked one, then those of votes alone."""

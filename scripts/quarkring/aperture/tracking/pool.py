@@ -17,7 +17,7 @@ PARTS_A_PROCESS = 4  # losses come unevenly, so equal parts do not take equal ti
 _tracker: Tracker  # a worker's own
 
 
-class Crew:
+class TrackingPool:
     """Does what `tracker` does, with the same results, on `processes` processes.
 
     None means every core on Linux and one elsewhere: where Python cannot fork, a worker runs the

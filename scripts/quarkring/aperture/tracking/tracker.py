@@ -165,7 +165,7 @@ class Tracker:
         if losses["islost"][0]:
             raise UserError(
                 f"The closed orbit at dp = {self.dp:g} hits the physical aperture at "
-                f"{self._line[losses['elem'][0]].FamName!r}; mend that, or set "
+                f"{self._line[losses['elem'][0]].FamName!r}; fix that, or set "
                 "aperture.physical_apertures to false."
             )
 

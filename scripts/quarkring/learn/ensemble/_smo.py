@@ -31,7 +31,7 @@ def _keep_best(score: Any, position: Any, best: Any, where: Any) -> tuple[Any, A
 
 
 @inlined
-def _winner(best: Any, where: Any) -> tuple[float, int]:
+def _argmax(best: Any, where: Any) -> tuple[float, int]:
     top = largest(best)
     return top, int(largest(if_greater((top, best, -1, where))))
 
@@ -80,7 +80,7 @@ def improve(
             value = load(g, t) - step * (load(block, i * width + t) - load(block, j * width + t))
             store(g, t, value)
             best, where = _keep_best(value + load(rise, t), load(position, t), best, where)
-        top, i = _winner(best, where)
+        top, i = _argmax(best, where)
         _gather(gram[rows[i]], chosen, i, block, known)
         best, where, gap = zero, zero, zero
         for t in range(0, size, LANES):
@@ -92,7 +92,7 @@ def improve(
             gap = if_greater((drop, gap, drop, gap))
         if largest(gap) < goal:
             break
-        j = _winner(best, where)[1]
+        j = _argmax(best, where)[1]
         _gather(gram[rows[j]], chosen, j, block, known)
         room_i, room_j = high[i] - local[i], local[j] - low[j]
         step = min((g[i] - g[j]) / max(own[i] + own[j] - 2 * block[i, j], FLATTEST), room_i, room_j)

@@ -9,7 +9,7 @@ from quarkring.learn.archive import Arrays
 from quarkring.learn.dataset import Dataset
 from quarkring.learn.ensemble.members import Member, member_arrays
 from quarkring.learn.ensemble.solver import Solver
-from quarkring.learn.preprocessing import Projection
+from quarkring.learn.preprocessing import Preprocessing
 from quarkring.progress import progress
 from quarkring.registry import make_kernel
 
@@ -46,14 +46,14 @@ def boost(
 def train_member(
     settings: Mapping[str, Any],
     dataset: Dataset,
-    view: Arrays,
+    preprocessing_state: Arrays,
     number: int,
     gram: np.ndarray | None,
 ) -> dict[str, np.ndarray]:
-    """The arrays of one member of a workflow's ensemble. `view` is what `pca` stored."""
+    """The arrays of one member of a workflow's ensemble."""
     own = dataset.member(number, settings["events"])
-    rows = Projection.from_state(view)(own.features)
-    gram = make_kernel(settings["kernel"], view)(rows) if gram is None else gram
+    rows = Preprocessing.from_state(preprocessing_state)(own.features)
+    gram = make_kernel(settings["kernel"], preprocessing_state)(rows) if gram is None else gram
     member = boost(
         gram,
         rows,

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 from quarkring.errors import UserError, check_count, check_positive
 from quarkring.learn.classifier import KernelClassifier
 from quarkring.learn.ensemble.boosting import boost
-from quarkring.learn.ensemble.predictor import Jury
+from quarkring.learn.ensemble.predictor import EnsemblePredictor
 from quarkring.progress import progress
 
 
 class BoostedEnsemble(KernelClassifier):
     """`members` SVMs on disjoint events, each boosted by AdaBoost for `generations`.
 
-    The rows of each class are dealt to the members in turn, so sorted data does no harm.
+    The rows of each class are given to the members in turn, so sorted data does no harm.
     `decision_function` is the vote Σαh / Σα, in [−1, 1]. Fitted: `members_`.
     """
 
@@ -50,9 +50,9 @@ class BoostedEnsemble(KernelClassifier):
                     self._own_gram,
                 )
             )
-        self._jury = Jury(kernel, self.members_)
+        self._predictor = EnsemblePredictor(kernel, self.members_)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         rows = self._rows(X)
-        return self._jury.vote(rows)
+        return self._predictor.vote(rows)

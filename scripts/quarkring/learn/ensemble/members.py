@@ -13,7 +13,7 @@ from quarkring.learn.archive import Arrays, prefixed
 class Member:
     """Generation g decides by the sign of K(x, support) @ coefficients[:, g] + intercepts[g].
 
-    Its say in the vote is alphas[g], which is 0 for generations after the member stopped.
+    Its weight in the vote is alphas[g], which is 0 for generations after the member stopped.
     """
 
     support: np.ndarray

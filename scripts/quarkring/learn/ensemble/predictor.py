@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from quarkring.fast.threads import each, slices
+from quarkring.fast.threads import parallel_map, slices
 from quarkring.learn.ensemble.members import Member
 from quarkring.progress import progress
 from quarkring.quantum.kernel import Kernel
@@ -20,7 +20,7 @@ MOST_ROWS = 100_000
 LARGEST_IN_FLOAT32 = 3e4
 
 
-class Jury:
+class EnsemblePredictor:
     """`members` may read each member from disk when asked for it.
 
     Each SVM's h is the sign of its margin or, if `soft`, the tanh of it.
@@ -32,7 +32,7 @@ class Jury:
         self._room = STATE_BYTES
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Jury, (self.kernel, self.members, self.soft)
+        return EnsemblePredictor, (self.kernel, self.members, self.soft)
 
     def margins(self, rows: np.ndarray) -> Iterator[tuple[slice, int, Member, np.ndarray]]:
         """For a span of rows and a member: the decision functions [row, generation]."""
@@ -99,5 +99,5 @@ class Jury:
                 block = self.kernel.overlaps(states[down], support[across], double)
                 margins[down] += (block @ coefficients[across])[:, :generations]
 
-        each(add, slices(len(states), tile), "predicting a member")
+        parallel_map(add, slices(len(states), tile), "predicting a member")
         return margins

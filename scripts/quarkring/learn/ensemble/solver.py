@@ -2,8 +2,9 @@
 
 With βᵢ = yᵢαᵢ it maximises yᵀβ − ½βᵀKβ subject to Σβ = 0 and 0 ≤ αᵢ ≤ Cᵢ. The gradient is
 g = y − Kβ. The gap is the largest g whose β may rise less the smallest whose β may fall, and the
-solver stops when it is below `tolerance`, as LIBSVM does. Each round takes the worst offenders,
-improves them pair by pair in cache, and then reads their rows of K once to update g.
+solver stops when it is below `tolerance`, as LIBSVM does. Each round takes the variables that
+violate the conditions most, improves them pair by pair in cache, and then reads their rows of K
+once to update g.
 
 Reading rows is what takes the time. So between phases, each of which narrows the gap fourfold,
 variables that are firmly at a bound have their columns moved to the end of every row, where the

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from quarkring.errors import check_positive
 from quarkring.learn.classifier import KernelClassifier
 from quarkring.learn.ensemble.members import Member
-from quarkring.learn.ensemble.predictor import Jury
+from quarkring.learn.ensemble.predictor import EnsemblePredictor
 from quarkring.learn.ensemble.solver import Solver
 
 
@@ -36,9 +36,9 @@ class KernelSVC(KernelClassifier):
         self.dual_coef_ = solver.beta[None, self.support_]
         self.intercept_ = np.array([solver.intercept])
         member = Member(vectors[self.support_], self.dual_coef_.T, self.intercept_, np.ones(1))
-        self._jury = Jury(kernel, [member])
+        self._predictor = EnsemblePredictor(kernel, [member])
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         rows = self._rows(X)
-        return np.concatenate([margins[:, 0] for *_, margins in self._jury.margins(rows)])
+        return np.concatenate([margins[:, 0] for *_, margins in self._predictor.margins(rows)])

@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 from quarkring.errors import UserError, check_choice, check_count
 from quarkring.fast.threads import slices
 from quarkring.learn.classifier import BinaryClassifier
-from quarkring.learn.vqc.optimisers import Search
+from quarkring.learn.vqc.optimisers import Minimiser
 from quarkring.learn.vqc.readout import Loss, fitted_loss, raw_loss
 from quarkring.quantum.qubit.variational import VariationalCircuit
 from quarkring.quantum.shots import check_shots, draw_seed, row_seeds, sample
@@ -94,13 +94,19 @@ class VQC(BinaryClassifier):
             return loss, loss.derivatives @ gradients
 
         noisy = self.shots is not None or self.sampler is not None
-        search = Search(measured if self.optimizer == "cobyla" else exact, self.max_iter, noisy)
-        search.run(self.optimizer, random.normal(0, START_SPREAD, len(self.model_.weights)))
+        minimiser = Minimiser(
+            measured if self.optimizer == "cobyla" else exact, self.max_iter, noisy
+        )
+        minimiser.run(self.optimizer, random.normal(0, START_SPREAD, len(self.model_.weights)))
         # Fresh shots, because the best of many noisy losses is a lucky one.
-        loss, _ = measured(search.weights)
-        self.weights_, self.readout_, self.loss_ = search.weights, loss.readout, loss.cross_entropy
-        self.loss_curve_ = np.array(search.history)
-        self.n_iter_ = self.n_evaluations_ = len(search.history)
+        loss, _ = measured(minimiser.weights)
+        self.weights_, self.readout_, self.loss_ = (
+            minimiser.weights,
+            loss.readout,
+            loss.cross_entropy,
+        )
+        self.loss_curve_ = np.array(minimiser.history)
+        self.n_iter_ = self.n_evaluations_ = len(minimiser.history)
         return self
 
     def _model(self) -> VariationalCircuit:

@@ -18,7 +18,7 @@ class _Spent(Exception):
     pass
 
 
-class Search:
+class Minimiser:
     """Counts evaluations and remembers the best. `evaluate` gives a loss and perhaps a gradient."""
 
     def __init__(

@@ -89,10 +89,10 @@ def _logistic_fit(
     """min over a, b of Σ share · (ln(1 + eᶻ) − yz) + ridge a²/2 with z = ax + b, by Newton."""
     a, b, da, db, lowest = 0.0, 0.0, 0.0, 0.0, np.inf
     for _ in range(200):
-        value, next_a, next_b, promise = _expansion(x, y, share, ridge, a + da, b + db, residuals)
+        value, next_a, next_b, decrement = _expansion(x, y, share, ridge, a + da, b + db, residuals)
         if value <= lowest:
             a, b, da, db, lowest = a + da, b + db, next_a, next_b, value
-            if promise < 1e-12:
+            if decrement < 1e-12:
                 break
         else:
             da, db = da / 2, db / 2

@@ -58,10 +58,12 @@ class Landmarks:
         exponents(np.ascontiguousarray(points, np.float32), gain, shift, out)
         return np.exp(out, out=out)[:, :count]
 
-    def gradient(self, points: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """∂loss/∂centre and ∂loss/∂sharpness, from pull = ∂loss/∂ln K [point, landmark]."""
+    def gradient(
+        self, points: np.ndarray, by_log_overlaps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """∂loss/∂centre and ∂loss/∂sharpness, from ∂loss/∂ln K [point, landmark]."""
         powers = np.concatenate([points, points * points, np.ones_like(points[:, :1])], axis=1)
-        moments = powers.T @ pull
+        moments = powers.T @ by_log_overlaps
         first, second, total = np.split(moments, [len(self.centre), -1])
         twice, offset = 2 * np.exp(2 * self.sharpness), first - self.centre * total
         sharpness = twice * (self.centre * (first + offset) - second)
@@ -69,10 +71,10 @@ class Landmarks:
             sharpness = sharpness.sum(axis=1, keepdims=True)
         return twice * offset, sharpness
 
-    def point_gradient(self, points: np.ndarray, pull: np.ndarray) -> np.ndarray:
+    def point_gradient(self, points: np.ndarray, by_log_overlaps: np.ndarray) -> np.ndarray:
         """∂loss/∂points, from the same."""
         twice = np.broadcast_to(2 * np.exp(2 * self.sharpness), self.centre.shape)
-        sums = pull @ np.concatenate([twice * self.centre, twice]).T
+        sums = by_log_overlaps @ np.concatenate([twice * self.centre, twice]).T
         return sums[:, : len(twice)] - points * sums[:, len(twice) :]
 
     def _reference(self, points: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ import numpy as np
 
 from quarkring.errors import UserError
 from quarkring.fast.simd import LANES
-from quarkring.fast.threads import aligned, each, slices
+from quarkring.fast.threads import aligned, parallel_map, slices
 from quarkring.memory import check_fits
 from quarkring.quantum.gaussian import _banded
 
@@ -56,7 +56,7 @@ def states(rows: np.ndarray, depth: int, beta: float, gamma: float) -> States:
     settings = int(depth), float(beta), float(gamma)
     rows = rows.astype(float)
     batches = slices(len(rows), max(1, 2**17 // rows.shape[1] ** 2))
-    parts = each(lambda batch: _bands(rows[batch], settings), batches)
+    parts = parallel_map(lambda batch: _bands(rows[batch], settings), batches)
     columns, widths, variances = zip(*parts, strict=True)
     shape = len(rows), *columns[0].shape[1:3], max(part.shape[3] for part in columns)
     check_fits(8 * math.prod(shape), "These squeezed states")

@@ -16,7 +16,7 @@ from qiskit import QuantumCircuit, transpile
 from qiskit.quantum_info import PTM
 
 from quarkring.errors import UserError
-from quarkring.fast.threads import each, slices
+from quarkring.fast.threads import parallel_map, slices
 from quarkring.memory import check_fits
 from quarkring.quantum.limits import MAX_NOISY_QUBITS
 from quarkring.quantum.noise._paulis import transfer
@@ -83,7 +83,7 @@ class _Half:
             transfer(self.table, self.matrices, np.ascontiguousarray(angles[rows].T), lanes)
             vectors[rows] = lanes.T
 
-        each(run, slices(len(angles), max(8, 2**14 // len(self.start))), "noisy circuits")
+        parallel_map(run, slices(len(angles), max(8, 2**14 // len(self.start))), "noisy circuits")
         return vectors
 
 

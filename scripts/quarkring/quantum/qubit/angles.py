@@ -22,8 +22,10 @@ class Angles:
         self.parameters, self.expressions = list(parameters), list(expressions)
         self.multiples = np.broadcast_to(multiples, len(expressions))
         column = {parameter: index for index, parameter in enumerate(parameters)}
-        plain = all(expression.is_symbol() for expression in expressions)
-        self.columns = [column[next(iter(e.parameters))] for e in expressions] if plain else None
+        all_symbols = all(expression.is_symbol() for expression in expressions)
+        self.columns = (
+            [column[next(iter(e.parameters))] for e in expressions] if all_symbols else None
+        )
 
     def __len__(self) -> int:
         return len(self.expressions)

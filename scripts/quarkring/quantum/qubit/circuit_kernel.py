@@ -16,7 +16,7 @@ from quarkring.quantum.kernel import ENGINES, Kernel, as_rows
 from quarkring.quantum.noise.devices import device_for, find_device, snapshot_record
 from quarkring.quantum.noise.engine import NoisyExperiment
 from quarkring.quantum.noise.experiment import Experiment
-from quarkring.quantum.qubit.circuits import plain_gates
+from quarkring.quantum.qubit.circuits import to_basis_gates
 from quarkring.quantum.qubit.program import Program
 from quarkring.quantum.qubit.simulator import Batch
 
@@ -25,17 +25,17 @@ class FeatureMap:
     """A circuit with a parameter for each feature, and its compiled forms as they are needed."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
-        self.plain, self.circuit = plain_gates(circuit), circuit.copy()
+        self.in_basis, self.circuit = to_basis_gates(circuit), circuit.copy()
         self.parameters = list(circuit.parameters)
         self._experiments: dict[Any, Experiment] = {}
         self._noisy: dict[Any, NoisyExperiment] = {}
 
     @cached_property
     def program(self) -> Program:
-        return Program(self.plain, self.parameters)
+        return Program(self.in_basis, self.parameters)
 
     def bound(self, values: Any) -> QuantumCircuit:
-        return self.plain.assign_parameters(
+        return self.in_basis.assign_parameters(
             dict(zip(self.parameters, values, strict=True)), strict=False
         )
 
@@ -44,7 +44,7 @@ class FeatureMap:
         if device not in self._experiments:
             x, y = (list(ParameterVector(name, len(self.parameters))) for name in ("left", "right"))
             first, second = self.bound(x), self.bound(y)
-            qubits = range(self.plain.num_qubits)
+            qubits = range(self.in_basis.num_qubits)
             self._experiments[device] = Experiment.joining(
                 (first, second.inverse()), (x, y), qubits, device
             )

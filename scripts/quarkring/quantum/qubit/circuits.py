@@ -48,7 +48,7 @@ def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
     return opened
 
 
-def plain_gates(circuit: QuantumCircuit) -> QuantumCircuit:
+def to_basis_gates(circuit: QuantumCircuit) -> QuantumCircuit:
     """The same unitary and parameters, in the gates of `BASIS` alone."""
     if not isinstance(circuit, QuantumCircuit):
         raise UserError(f"Expected a Qiskit QuantumCircuit, not {type(circuit).__name__}.")
@@ -64,9 +64,9 @@ def plain_gates(circuit: QuantumCircuit) -> QuantumCircuit:
         )
     except QiskitError as error:
         raise UserError(f"Qiskit cannot break the circuit into standard gates: {error}") from None
-    plain = QuantumCircuit(circuit.num_qubits, global_phase=translated.global_phase)
+    in_basis = QuantumCircuit(circuit.num_qubits, global_phase=translated.global_phase)
     for instruction in translated.data:
         if isinstance(instruction.operation, Gate):
             qubits = [translated.find_bit(qubit).index for qubit in instruction.qubits]
-            plain.append(instruction.operation, qubits)
-    return plain
+            in_basis.append(instruction.operation, qubits)
+    return in_basis

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from quarkring.fast.simd import LANES
-from quarkring.fast.threads import aligned, each, slices, thread_count
+from quarkring.fast.threads import aligned, parallel_map, slices, thread_count
 from quarkring.memory import check_fits
 from quarkring.quantum.qubit import _statevector
 from quarkring.quantum.qubit.angles import circular
@@ -73,5 +73,5 @@ class Batch:
         block = len(self.gates) * LANES << program.qubits
         step = max(-(-len(out) // thread_count()), WORTH_A_THREAD // block)
         pieces = slices(len(out), max(1, min(step, LARGEST_PIECE // block)))
-        each(run, pieces, "circuits" if len(pieces) > thread_count() else "")
+        parallel_map(run, pieces, "circuits" if len(pieces) > thread_count() else "")
         return out.reshape(-1, *out.shape[2:])[: self.size]

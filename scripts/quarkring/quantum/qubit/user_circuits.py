@@ -14,7 +14,7 @@ from qiskit import QuantumCircuit, qpy
 
 from quarkring.errors import UserError
 from quarkring.quantum.qubit.circuit_kernel import CircuitKernel
-from quarkring.quantum.qubit.circuits import plain_gates
+from quarkring.quantum.qubit.circuits import to_basis_gates
 
 
 def build(source: Mapping[str, Any], size: int) -> np.ndarray:
@@ -30,7 +30,7 @@ def build(source: Mapping[str, Any], size: int) -> np.ndarray:
             )
         wanted = [key for key in inspect.signature(function).parameters if key not in options]
         circuit = function(*[size] * bool(wanted), **options)
-        plain_gates(circuit)  # for its refusals, while the file can be named
+        to_basis_gates(circuit)  # for its refusals, while the file can be named
     except Exception as error:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == path]
         place = f", line {lines[-1]}" if lines else ""

@@ -14,7 +14,7 @@ from quarkring.quantum.noise.devices import device_for
 from quarkring.quantum.noise.engine import NoisyExperiment
 from quarkring.quantum.noise.experiment import Experiment
 from quarkring.quantum.qubit import amplitudes
-from quarkring.quantum.qubit.circuits import check_qubits, plain_gates
+from quarkring.quantum.qubit.circuits import check_qubits, to_basis_gates
 from quarkring.quantum.qubit.program import Program
 from quarkring.quantum.qubit.simulator import Batch
 
@@ -48,16 +48,16 @@ class VariationalCircuit:
         check_qubits(self.qubits)
         self.noise, self.sampler, self.own_ansatz = noise, sampler, ansatz is not None
         given = entangling_layers(self.qubits, layers) if ansatz is None else ansatz
-        plain = plain_gates(given)
-        if plain.num_qubits != self.qubits:
+        in_basis = to_basis_gates(given)
+        if in_basis.num_qubits != self.qubits:
             raise UserError(
-                f"The ansatz has {plain.num_qubits} qubits, and {encoding} encoding of {features} "
-                f"features needs {self.qubits}."
+                f"The ansatz has {in_basis.num_qubits} qubits, and {encoding} encoding of "
+                f"{features} features needs {self.qubits}."
             )
         # Renamed, since a user's parameters may be called what ours are.
         self.weights = list(ParameterVector("weight", given.num_parameters))
         renamed = dict(zip(given.parameters, self.weights, strict=True))
-        self.ansatz = plain.assign_parameters(renamed, strict=False)
+        self.ansatz = in_basis.assign_parameters(renamed, strict=False)
 
     @cached_property
     def encoder(self) -> QuantumCircuit:

@@ -102,7 +102,7 @@ class CsvEvents(EventFile):
                 )
             raise UserError(
                 f"{self.path}: {cause}. If the file is truncated, copy it again; "
-                "otherwise mend or remove that row."
+                "otherwise fix or remove that row."
             ) from None
 
 
@@ -148,7 +148,7 @@ def _header_index(rows: list[list[str]]) -> int:
 
 
 def _decimal_mark(rows: list[list[str]], separator: str) -> str:
-    """The mark in most numbers. One like 1,234 has no say, as it might be a thousand."""
+    """The mark in most numbers. One like 1,234 is not counted, as it might be a thousand."""
     marks = Counter(
         match[1]
         for row in rows

@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from quarkring.errors import UserError
-from quarkring.tagging.events.files import Batch, is_text
+from quarkring.tagging.events.files import EventBatch, is_text
 
-Term = Callable[[Batch], Any]
+Term = Callable[[EventBatch], Any]
 
 _ARITHMETIC = {
     ast.Add: np.add,
@@ -59,7 +59,7 @@ class Cut:
         if not self.columns:
             raise UserError(f'tagging.cut "{text}" names no column. {_SYNTAX}')
 
-    def __call__(self, batch: Batch) -> np.ndarray:
+    def __call__(self, batch: EventBatch) -> np.ndarray:
         """A mask of the rows that pass."""
         with np.errstate(all="ignore"):
             return np.asarray(self._passes(batch), bool)
@@ -145,7 +145,7 @@ def _floats(values: np.ndarray) -> np.ndarray:
     return values if values.dtype.kind == "f" else values.astype(np.float64)
 
 
-def _equals_text(batch: Batch, name: str, text: str) -> np.ndarray:
+def _equals_text(batch: EventBatch, name: str, text: str) -> np.ndarray:
     column = batch.column(name)
     if not is_text(column):
         raise UserError(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.tagging.events.files import Batch, EventFile, quoted
+from quarkring.tagging.events.files import EventBatch, EventFile, quoted
 from quarkring.tagging.events.layouts import (
     FLAVOR_CLASS,
     LAYOUTS,
@@ -56,7 +56,7 @@ class Features:
 
     def matrix(
         self,
-        batch: Batch,
+        batch: EventBatch,
         rows: np.ndarray | None = None,
         checked: np.ndarray | None = None,
         remedy: str = "Replace it, with NaN if it is unknown",

@@ -65,12 +65,12 @@ class EventFile(ABC):
     def identifiers(self) -> list[str]:
         return [name for name in IDENTIFIERS if self.has(name)]
 
-    def batches(self, names: Iterable[str]) -> Iterator["Batch"]:
+    def batches(self, names: Iterable[str]) -> Iterator["EventBatch"]:
         """All rows, in order, of columns that the file has."""
         first = 0
         for records in self._read(list(dict.fromkeys(map(self.spelling, names)))):
             if records.num_rows:
-                yield Batch(self, records, first)
+                yield EventBatch(self, records, first)
                 first += records.num_rows
         if not first:
             raise UserError(f"{self.path} has columns but no rows. Leave it out, or write it anew.")
@@ -98,7 +98,7 @@ class EventFile(ABC):
 
 
 @dataclass(frozen=True)
-class Batch:
+class EventBatch:
     file: EventFile
     records: pa.RecordBatch
     first: int
@@ -140,7 +140,7 @@ class Batch:
             return column.cast(pa.int64())
         except pa.ArrowException:
             raise UserError(
-                f'{self.file.path}: column "{name}" must hold whole numbers. Mend or remove it.'
+                f'{self.file.path}: column "{name}" must hold whole numbers. Fix or remove it.'
             ) from None
 
     def _parse(self, text: pa.Array, name: str) -> pa.Array:

@@ -1,6 +1,6 @@
 """Turn event files into a dataset, accounting for every row.
 
-Two passes keep memory independent of the number of features: a survey decides what becomes of
+Two passes keep memory independent of the number of features: an index decides what becomes of
 each row, and then the features of the chosen rows stream to disk.
 """
 
@@ -21,8 +21,8 @@ from quarkring.tagging.events.features import Features, choose_features
 from quarkring.tagging.events.formats import open_events
 from quarkring.tagging.events.labels import Convention, Labels
 from quarkring.tagging.events.layouts import IDENTIFIERS
-from quarkring.tagging.events.row_index import Survey, survey
-from quarkring.tagging.events.split import Deck
+from quarkring.tagging.events.row_index import RowIndex, index_rows
+from quarkring.tagging.events.split import GroupSplitter
 
 FAILS_CUT = "cut is not passed"
 ZERO_WEIGHT = "weight is zero"
@@ -60,7 +60,7 @@ def ingest(
     selection = Cut(cut) if cut and cut.strip() else None
     chosen = choose_features(open_events(paths[0]), features, drop)
     labels = Labels(label, tracks=chosen.layout is not None)
-    rows = survey(paths, chosen, labels, weight, selection, compare)
+    rows = index_rows(paths, chosen, labels, weight, selection, compare)
     convention = labels.convention(rows.label_code[rows.passes_cut])
     test_rows = int(rows.starts[len(test_paths)])
 
@@ -73,7 +73,7 @@ def ingest(
     ):
         if files:
             _check_classes(sign[part][usable[part]], key, files, label, convention, dropped)
-    splits = _deal(rows.key, usable, test_rows, (n_test, n_validation, n_train), seed, dropped)
+    splits = _split(rows.key, usable, test_rows, (n_test, n_validation, n_train), seed, dropped)
     signs = [sign[split] for split in splits.values()]
     for name, values in zip(SPLITS, signs, strict=True):
         if len(values) and np.all(values == values[0]):
@@ -124,7 +124,7 @@ def _distinct_files(
 
 
 def _usable_rows(
-    rows: Survey, convention: Convention, test_rows: int
+    rows: RowIndex, convention: Convention, test_rows: int
 ) -> tuple[np.ndarray, dict[str, int]]:
     """A mask, and the number of other rows by the first reason that applies."""
     usable = np.ones(len(rows.key), bool)
@@ -147,7 +147,7 @@ def _usable_rows(
     return usable, dict(+dropped)
 
 
-def _check_weights(rows: Survey, usable: np.ndarray, test_rows: int, name: str | None) -> None:
+def _check_weights(rows: RowIndex, usable: np.ndarray, test_rows: int, name: str | None) -> None:
     refused = usable & ~np.isfinite(rows.weight)
     refused[test_rows:] |= usable[test_rows:] & (rows.weight[test_rows:] < 0)
     if refused.any():
@@ -190,7 +190,7 @@ def _losses(dropped: dict[str, int]) -> str:
     return text
 
 
-def _deal(
+def _split(
     keys: np.ndarray,
     usable: np.ndarray,
     test_rows: int,
@@ -198,25 +198,27 @@ def _deal(
     seed: int,
     dropped: dict[str, int],
 ) -> dict[Split, np.ndarray]:
-    deck = Deck(test_rows + np.flatnonzero(usable[test_rows:]), keys, seed)
+    splitter = GroupSplitter(test_rows + np.flatnonzero(usable[test_rows:]), keys, seed)
     set_apart = (
-        Deck(np.flatnonzero(usable[:test_rows]), keys, seed).deal(sizes[0]) if test_rows else []
+        GroupSplitter(np.flatnonzero(usable[:test_rows]), keys, seed).split(sizes[0])
+        if test_rows
+        else []
     )
     wanted = dict(zip(SPLITS, sizes, strict=True))
     if set_apart:
         del wanted["test"]
-    dealt = deck.deal(*wanted.values())
-    if [len(split) for split in dealt] == list(wanted.values()):
-        return dict(zip(SPLITS, set_apart + dealt, strict=True))
+    parts = splitter.split(*wanted.values())
+    if [len(split) for split in parts] == list(wanted.values()):
+        return dict(zip(SPLITS, set_apart + parts, strict=True))
 
-    available, total = len(deck.rows), sum(wanted.values())
-    if len(dealt[-1]) < max(map(len, dealt)):
+    available, total = len(splitter.rows), sum(wanted.values())
+    if len(parts[-1]) < max(map(len, parts)):
         # Too little would be left for training, so shrink all in proportion.
         shares = [max(1, size * available // total) for size in wanted.values()]
-        dealt = deck.deal(*shares[:-1], wanted["train"])
+        parts = splitter.split(*shares[:-1], wanted["train"])
     asked = " + ".join(f"n_{name} {size:,}" for name, size in wanted.items())
     fitting = ", ".join(
-        f"n_{name}: {len(split)}" for name, split in zip(wanted, dealt, strict=True)
+        f"n_{name}: {len(split)}" for name, split in zip(wanted, parts, strict=True)
     )
     whole = " An event's candidates stay in one split." if available >= total else ""
     raise UserError(
@@ -243,7 +245,7 @@ class _Copier:
         self._tables: list[pa.Table] = []
 
     def batches(
-        self, rows: Survey, features: Features, compare: Sequence[str]
+        self, rows: RowIndex, features: Features, compare: Sequence[str]
     ) -> Iterator[np.ndarray]:
         with progress(what="Reading events", unit="rows", total=len(self.used)) as bar:
             for path, start in zip(rows.paths, rows.starts, strict=False):

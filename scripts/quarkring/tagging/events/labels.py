@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.tagging.events.files import Batch, quoted
+from quarkring.tagging.events.files import EventBatch, quoted
 from quarkring.tagging.events.layouts import LABEL, name_key
 
 MOST_VALUES = 1000
@@ -39,7 +39,7 @@ class Labels:
         self._codes: dict[Value, int] = {None: 0}
         self._first_seen: dict[Value, str] = {}
 
-    def encode(self, batch: Batch) -> np.ndarray:
+    def encode(self, batch: EventBatch) -> np.ndarray:
         column = batch.column(self.name)
         if column.type.num_fields:
             batch.numbers(self.name)  # refuses lists and records by name
@@ -109,7 +109,7 @@ class Labels:
         return Convention(words, [meanings.get(value, MISSING) for value in self._codes])
 
 
-def _value(written: object, batch: Batch) -> Value:
+def _value(written: object, batch: EventBatch) -> Value:
     """1, 1.0, "1" and True are one value, whichever the format made of it."""
     if written is None:
         return None

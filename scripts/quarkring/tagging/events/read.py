@@ -12,7 +12,7 @@ from quarkring.errors import UserError
 from quarkring.paths import find_files
 from quarkring.tagging.events.cut import Cut
 from quarkring.tagging.events.features import Features, choose_features, model_features
-from quarkring.tagging.events.files import Batch, EventFile
+from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.formats import open_events
 from quarkring.tagging.events.labels import Labels
 from quarkring.tagging.events.layouts import IDENTIFIERS, LABEL, WEIGHT, name_key
@@ -92,7 +92,7 @@ def stream_features(
     )
 
 
-def _identifiers(batch: Batch) -> pa.Table:
+def _identifiers(batch: EventBatch) -> pa.Table:
     # Selecting no columns keeps the number of rows, which building from none would not.
     table = pa.Table.from_batches([batch.records]).select([])
     for name in batch.file.identifiers:

@@ -10,7 +10,7 @@ from quarkring.errors import UserError
 from quarkring.progress import progress
 from quarkring.tagging.events.cut import Cut
 from quarkring.tagging.events.features import Features
-from quarkring.tagging.events.files import Batch, EventFile
+from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.formats import open_events
 from quarkring.tagging.events.labels import Labels
 from quarkring.tagging.events.layouts import CANDIDATE_NUMBERS, WEIGHT, name_key
@@ -18,7 +18,7 @@ from quarkring.tagging.events.split import UNNUMBERED, event_keys, hash_numbers,
 
 
 @dataclass(frozen=True)
-class Survey:
+class RowIndex:
     """A value for each row of all the files, end to end."""
 
     paths: Sequence[Path]
@@ -34,17 +34,17 @@ class Survey:
         return f"{self.paths[index]}, data row {row - self.starts[index] + 1:,}"
 
 
-def survey(
+def index_rows(
     paths: Sequence[Path],
     features: Features,
     labels: Labels,
     weight: str | None,
     cut: Cut | None,
     compare: Sequence[str],
-) -> Survey:
+) -> RowIndex:
     passes, codes, weights, starts = [], [], [], [0]
     numbering = _Numbering()
-    for path in progress(paths, what="Surveying events", unit="files"):
+    for path in progress(paths, what="Indexing events", unit="files"):
         file = open_events(path)
         features.require_of_source(file, paths[0])
         file.require([labels.name], "set tagging.label")
@@ -60,7 +60,7 @@ def survey(
             weights.append(np.array(batch.numbers(*weighted) if weighted else np.ones(len(batch))))
             numbering.add(batch)
         starts.append(starts[-1] + batch.first + len(batch))
-    return Survey(
+    return RowIndex(
         paths,
         np.array(starts),
         _join(passes),
@@ -87,7 +87,7 @@ class _Numbering:
         self._candidates: list[np.ndarray] = []
         self._event_extremes: set[int] = set()
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: EventBatch) -> None:
         event = _integers(batch, "__event__")
         numbered = event != -1
         keys = hash_numbers(
@@ -113,7 +113,7 @@ class _Numbering:
         return event_keys(keys, _join(self._candidates))
 
 
-def _integers(batch: Batch, name: str) -> np.ndarray:
+def _integers(batch: EventBatch, name: str) -> np.ndarray:
     """An identifier, with −1 where there is none."""
     if not batch.file.has(name):
         return np.full(len(batch), -1)

@@ -1,4 +1,4 @@
-"""Put rows in a seeded order and deal them into splits, keeping each event's candidates together.
+"""Put rows in a seeded order and divide them into splits, keeping each event's candidates together.
 
 Every row has a 64-bit key, equal for the candidates of one event, and the order is that of the
 keys hashed with the seed. It therefore depends on neither the files nor the sizes of the splits.
@@ -31,7 +31,7 @@ def hash_numbers(columns: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def event_keys(keys: np.ndarray, candidate: np.ndarray) -> np.ndarray:
-    """Mend the keys of rows whose numbers identify no event, by going by their place instead.
+    """Replace the keys of rows whose numbers identify no event, by going by their place instead.
 
     Those are UNNUMBERED rows, and rows whose numbers are shared by too many for one event. Among
     them, neighbours are one event if `candidate` counts up or, where it is −1 for unknown, if they
@@ -50,7 +50,7 @@ def event_keys(keys: np.ndarray, candidate: np.ndarray) -> np.ndarray:
     return np.where(doubtful, by_place, keys)
 
 
-class Deck:
+class GroupSplitter:
     """Rows in the seeded order, from which splits are drawn one after another."""
 
     def __init__(self, rows: np.ndarray, keys: np.ndarray, seed: int) -> None:
@@ -63,7 +63,7 @@ class Deck:
         starts = np.flatnonzero(np.r_[True, shuffled[1:] != shuffled[:-1]])
         self._lengths = np.diff(starts, append=len(rows))
 
-    def deal(self, *sizes: int) -> list[np.ndarray]:
+    def split(self, *sizes: int) -> list[np.ndarray]:
         """Splits of these sizes, or smaller ones once the rows run out. No event is in two."""
         rows, lengths = self.rows, self._lengths
         splits = []

@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quarkring.tagging.simulation.identification import identify
-from quarkring.tagging.simulation.parameters import SPECIES, Detector, Geometry, Source, on_curve
+from quarkring.tagging.simulation.parameters import (
+    SPECIES,
+    Detector,
+    Geometry,
+    SpuriousSource,
+    on_curve,
+)
 from quarkring.tagging.simulation.particles import MASSES, Origin, Particles, direction
 from quarkring.tagging.simulation.transport import (
     Helices,
@@ -20,7 +26,7 @@ HITS_PER_LAYER = (1, 2, 1)
 
 
 @dataclass(frozen=True)
-class Tracks:
+class ReconstructedTracks:
     """The selected tracks, with what they really were beside what was measured."""
 
     true: Helices
@@ -32,14 +38,14 @@ class Tracks:
 
 def reconstruct(
     particles: Particles, events: int, detector: Detector, rng: np.random.Generator
-) -> Tracks:
+) -> ReconstructedTracks:
     spurious, selection = detector.spurious, detector.selection
     real = _find(particles, detector, rng)
     true = Helices.join(
         real,
         _duplicates(real, detector, rng),
-        _strays(spurious.background, Origin.BACKGROUND, events, detector, rng),
-        _strays(spurious.fake, Origin.FAKE, events, detector, rng),
+        _spurious_tracks(spurious.background, Origin.BACKGROUND, events, detector, rng),
+        _spurious_tracks(spurious.fake, Origin.FAKE, events, detector, rng),
     )
     hits = _hits(true, detector, rng)
     fitted, chi_prob = _fit(true, hits, detector, rng)
@@ -51,7 +57,7 @@ def reconstruct(
     )
     true, hits = true[selected], hits[selected]
     ids = identify(true, hits[:, CDC], detector, rng)
-    return Tracks(true, fitted[selected], hits, chi_prob[selected], ids)
+    return ReconstructedTracks(true, fitted[selected], hits, chi_prob[selected], ids)
 
 
 def layers_crossed(helices: Helices, geometry: Geometry) -> np.ndarray:
@@ -100,8 +106,12 @@ def _duplicates(real: Helices, detector: Detector, rng: np.random.Generator) -> 
     return replace(copies, origin=np.full(len(copies), Origin.DUPLICATE))
 
 
-def _strays(
-    source: Source, origin: Origin, events: int, detector: Detector, rng: np.random.Generator
+def _spurious_tracks(
+    source: SpuriousSource,
+    origin: Origin,
+    events: int,
+    detector: Detector,
+    rng: np.random.Generator,
 ) -> Helices:
     """Tracks unrelated to the B: of either charge, and isotropic within the acceptance."""
     event = np.repeat(np.arange(events), rng.poisson(source.rate, events))

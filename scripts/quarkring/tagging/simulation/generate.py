@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from quarkring.errors import UserError
 from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, RANKS
-from quarkring.tagging.simulation import validation as tallies
-from quarkring.tagging.simulation.detector import CDC, PXD, SVD, Tracks, reconstruct
+from quarkring.tagging.simulation import validation
+from quarkring.tagging.simulation.detector import CDC, PXD, SVD, ReconstructedTracks, reconstruct
 from quarkring.tagging.simulation.parameters import load_detector
 from quarkring.tagging.simulation.particles import (
     ELECTRON,
@@ -38,7 +38,7 @@ def simulate(
     chunk: int,
     events: int,
 ) -> None:
-    """Write one chunk of events as Parquet, and its truth-level tallies as JSON.
+    """Write one chunk of events as Parquet, and its truth-level counts as JSON.
 
     The arguments and the detector file fix the events. Chunks are independent of each other.
     """
@@ -68,7 +68,7 @@ def simulate(
             flavour = rng.choice([-1, 1], size)
             particles = decays.generate(flavour, rng)
             tracks = reconstruct(particles, size, parameters, rng)
-            counts.append(tallies.tally(particles, tracks, size, parameters))
+            counts.append(validation.count(particles, tracks, size, parameters))
             columns = [
                 *features(tracks, size, parameters.beams.boost).T,
                 flavour,
@@ -78,11 +78,11 @@ def simulate(
                 np.ones(size),
             ]
             writer.write_table(pa.table(columns, schema=schema))
-    total = {name: value.tolist() for name, value in tallies.add(counts).items()}
+    total = {name: value.tolist() for name, value in validation.add(counts).items()}
     Path(counts_path).write_text(json.dumps(total) + "\n")
 
 
-def features(tracks: Tracks, events: int, beta_gamma: float) -> np.ndarray:
+def features(tracks: ReconstructedTracks, events: int, beta_gamma: float) -> np.ndarray:
     """[events, 130] in canonical order, NaN where an event has no such track."""
     fitted = tracks.fitted
     # basf2 holds these tracks in pi+ lists, so it boosts every one with the pion's mass.
@@ -119,10 +119,10 @@ def features(tracks: Tracks, events: int, beta_gamma: float) -> np.ndarray:
 
 def compare_with_targets(counts_paths: Iterable[str | Path], detector: str | Path) -> pd.DataFrame:
     """Belle II's figures beside those measured on the chunks, as text for display."""
-    counts = tallies.add(json.loads(Path(path).read_text()) for path in counts_paths)
+    counts = validation.add(json.loads(Path(path).read_text()) for path in counts_paths)
     if not counts:
         raise UserError("There are no simulated chunks to compare with the targets.")
-    rows = tallies.comparison(counts, load_detector(detector).targets)
+    rows = validation.comparison(counts, load_detector(detector).targets)
     return pd.DataFrame(rows, columns=["quantity", "target", "simulated"])
 
 

@@ -63,7 +63,7 @@ class Selection(Section):
     dz: Positive
 
 
-class Tracking(Section):
+class TrackFinding(Section):
     efficiency: Annotated[dict[NonNegative, Probability], Filled, Ascending]
     min_layers: Count
     min_beta_gamma: NonNegative
@@ -88,7 +88,7 @@ class Resolution(Section):
     poor_chi_prob_power: Positive
 
 
-class Source(Section):
+class SpuriousSource(Section):
     rate: NonNegative
     species: Annotated[dict[SpeciesName, Probability], AfterValidator(_sums_to_one)]
     mean_pt: Positive
@@ -98,8 +98,8 @@ class Source(Section):
 
 
 class Spurious(Section):
-    background: Source
-    fake: Source
+    background: SpuriousSource
+    fake: SpuriousSource
     fake_hit_share: Probability
     split_probability: Probability
     curler_probability: Probability
@@ -168,7 +168,7 @@ class Detector(Section):
     beams: Beams
     geometry: Geometry
     selection: Selection
-    tracking: Tracking
+    tracking: TrackFinding
     resolution: Resolution
     spurious: Spurious
     identification: Identification
@@ -190,7 +190,7 @@ def load_detector(path: str | Path) -> Detector:
     except ValidationError as error:
         faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
         raise UserError(
-            f"The detector file {path} needs mending; resources/detector.yaml shows every key.\n"
+            f"The detector file {path} has errors; resources/detector.yaml shows every key.\n"
             f"{faults}"
         ) from None
 

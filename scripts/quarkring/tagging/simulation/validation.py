@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.tagging.simulation.detector import CDC, PXD, Tracks
+from quarkring.tagging.simulation.detector import CDC, PXD, ReconstructedTracks
 from quarkring.tagging.simulation.parameters import SPECIES, Detector, Targets, WorkingPoint
 from quarkring.tagging.simulation.particles import (
     ELECTRON,
@@ -17,7 +17,7 @@ from quarkring.tagging.simulation.particles import (
     species_and_charge,
 )
 
-Tallies = dict[str, np.ndarray]
+Counts = dict[str, np.ndarray]
 Row = tuple[str, str, str]  # quantity, target, simulated
 
 UM_PER_CM = 1e4
@@ -31,15 +31,17 @@ PT_WINDOWS = {0.5: (0.4, 0.6), 2.0: (1.7, 2.5)}  # GeV, by the typical pT in eac
 IMPACT_WINDOWS = {"above 2 GeV": (2, np.inf), "at 0.2 GeV": (0.18, 0.22)}
 
 
-def add(parts: Iterable[Tallies]) -> Tallies:
-    total: Tallies = {}
+def add(parts: Iterable[Counts]) -> Counts:
+    total: Counts = {}
     for part in parts:
         for name, counts in part.items():
             total[name] = total.get(name, 0) + np.asarray(counts)
     return total
 
 
-def tally(particles: Particles, tracks: Tracks, events: int, detector: Detector) -> Tallies:
+def count(
+    particles: Particles, tracks: ReconstructedTracks, events: int, detector: Detector
+) -> Counts:
     true, fitted = tracks.true, tracks.fitted
     pz, energy = (np.bincount(particles.event, particles.momentum[:, i], events) for i in (2, 3))
     multiplicity = np.bincount(true.event, minlength=events)
@@ -83,7 +85,7 @@ def tally(particles: Particles, tracks: Tracks, events: int, detector: Detector)
     return {name: np.asarray(value) for name, value in counts.items()}
 
 
-def comparison(counts: Tallies, targets: Targets) -> Iterator[Row]:
+def comparison(counts: Counts, targets: Targets) -> Iterator[Row]:
     events, tracks = int(counts["events"]), int(counts["tracks"][0])
 
     # The B's own momentum in the Υ(4S) frame averages to zero, which leaves the boost.

@@ -14,8 +14,8 @@ from quarkring.errors import UserError, check_choice, check_count, check_positiv
 from quarkring.learn.classifier import BinaryClassifier
 from quarkring.learn.dataset import Rows
 from quarkring.tagging.events.layouts import LAYOUTS, track_features
-from quarkring.tagging.track_tagger.stream import Source
-from quarkring.tagging.track_tagger.training import Recipe, train
+from quarkring.tagging.track_tagger.stream import RowSource
+from quarkring.tagging.track_tagger.training import TrainingSettings, train
 
 _NAN_IS_MISSING = {"ensure_all_finite": "allow-nan"}
 
@@ -35,14 +35,14 @@ class TrackTagger(BinaryClassifier):
         self,
         random_state: Any = None,
         *,
-        landmarks: Sequence[int] = Recipe.landmarks,
-        modes: int = Recipe.modes,
-        members: int = Recipe.members,
-        epochs: int = Recipe.epochs,
-        batch: int = Recipe.batch,
-        learning_rate: float = Recipe.learning_rate,
-        dropout: float = Recipe.dropout,
-        patience: int = Recipe.patience,
+        landmarks: Sequence[int] = TrainingSettings.landmarks,
+        modes: int = TrainingSettings.modes,
+        members: int = TrainingSettings.members,
+        epochs: int = TrainingSettings.epochs,
+        batch: int = TrainingSettings.batch,
+        learning_rate: float = TrainingSettings.learning_rate,
+        dropout: float = TrainingSettings.dropout,
+        patience: int = TrainingSettings.patience,
         validation_fraction: float = 0.05,
         symmetry: bool = True,
         context: bool = True,
@@ -75,7 +75,7 @@ class TrackTagger(BinaryClassifier):
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Early stopping uses `X_val`, or else a random `validation_fraction` of `X`."""
-        recipe = self._recipe()
+        settings = self._training_settings()
         self.features_ = _track_columns(X)
         rows = Rows(*self._training_set(self._chosen(X), y, sample_weight, **_NAN_IS_MISSING))
         random = check_random_state(self.random_state)
@@ -89,7 +89,7 @@ class TrackTagger(BinaryClassifier):
         if not len(order):
             raise UserError("No event is left to train on; give more with a weight above 0.")
         seed = int(random.randint(2**31 - 1))
-        self.tagger_ = train(recipe, self.features_, _source(rows, order), validation, seed)
+        self.tagger_ = train(settings, self.features_, _source(rows, order), validation, seed)
         self.loss_curve_ = self.tagger_.losses
         return self
 
@@ -101,11 +101,11 @@ class TrackTagger(BinaryClassifier):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return (1 + np.outer(self.decision_function(X), [-1, 1])) / 2
 
-    def _recipe(self) -> Recipe:
+    def _training_settings(self) -> TrainingSettings:
         if np.ndim(self.landmarks) != 1 or len(self.landmarks) < 2:
             raise UserError(
                 f"landmarks is {self.landmarks!r}; give a number for each of at least two levels, "
-                f"such as {Recipe.landmarks}."
+                f"such as {TrainingSettings.landmarks}."
             )
         for count in self.landmarks:
             check_count("A number of landmarks", count)
@@ -119,7 +119,9 @@ class TrackTagger(BinaryClassifier):
         for name in ("symmetry", "context", "squeezing"):
             check_choice(name, getattr(self, name), (True, False))
         check_choice("engine", self.engine, ("fast", "reference"))
-        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+        return TrainingSettings(
+            **{field.name: getattr(self, field.name) for field in fields(TrainingSettings)}
+        )
 
     def _chosen(self, X: Any) -> np.ndarray:
         """The features as float32. Columns are found by name, so their order does not matter."""
@@ -147,12 +149,12 @@ class TrackTagger(BinaryClassifier):
         return tags
 
 
-def _source(rows: Rows, order: np.ndarray) -> Source:
+def _source(rows: Rows, order: np.ndarray) -> RowSource:
     def read(start: int, stop: int) -> Rows:
         chosen = order[start:stop]
         return Rows(rows.features[chosen], rows.label[chosen], rows.weight[chosen])
 
-    return Source(read, len(order))
+    return RowSource(read, len(order))
 
 
 def _track_columns(X: Any) -> tuple[str, ...]:

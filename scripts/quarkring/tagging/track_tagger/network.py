@@ -68,7 +68,9 @@ class Network:
             chosen = rng.choice(len(states), count, replace=len(states) < count)
             parameters[f"centre/{level}"] = states[chosen].T.copy()
             shape = (states.shape[1], count if squeezing else 1)
-            parameters[f"sharpness/{level}"] = np.full(shape, broad(level, shape[0]), np.float32)
+            parameters[f"sharpness/{level}"] = np.full(
+                shape, initial_sharpness(level, shape[0]), np.float32
+            )
         parameters["readout"] = rng.normal(0, 0.01, landmarks[-1]).astype(np.float32)
         return network
 
@@ -111,14 +113,14 @@ class Network:
         by_states: np.ndarray | float = 0
         for level in reversed(range(len(levels))):
             here, landmarks = levels[level], self.landmarks(level)
-            pull = np.multiply(by_overlaps, here.overlaps, out=by_overlaps)
+            by_log_overlaps = np.multiply(by_overlaps, here.overlaps, out=by_overlaps)
             found[f"centre/{level}"], found[f"sharpness/{level}"] = landmarks.gradient(
-                here.states, pull
+                here.states, by_log_overlaps
             )
             if here.sums is None:
                 break
             before = levels[level - 1]
-            by_states = by_states + landmarks.point_gradient(here.states, pull)
+            by_states = by_states + landmarks.point_gradient(here.states, by_log_overlaps)
             if level == len(levels) - 1:
                 by_lists, by_states = by_states, 0
                 by_overlaps = np.zeros(before.overlaps.shape, np.float32)
@@ -156,7 +158,7 @@ class Network:
         return overlaps[::2] - overlaps[1::2] if self.symmetry else overlaps[::2]
 
 
-def broad(level: int, modes: int) -> float:
+def initial_sharpness(level: int, modes: int) -> float:
     """The sharpness that landmarks start with."""
     return float(np.log(LATER_GAIN) if level else np.log(FIRST_SHARPNESS / modes) / 2)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quarkring.fast.threads import each, slices
+from quarkring.fast.threads import parallel_map, slices
 from quarkring.learn.dataset import Rows
 from quarkring.tagging.track_tagger._loops import gather
 from quarkring.tagging.track_tagger.encoding import TrackEncoding, Tracks
@@ -16,7 +16,7 @@ PIECE = 4096  # events that are encoded together
 
 
 @dataclass(frozen=True)
-class Source:
+class RowSource:
     """`read(start, stop)` gives some of `count` events, which must be in a random order."""
 
     read: Callable[[int, int], Rows]
@@ -24,7 +24,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Events:
+class EncodedEvents:
     tracks: Tracks
     label: np.ndarray
     weight: np.ndarray
@@ -32,11 +32,11 @@ class Events:
     def __len__(self) -> int:
         return len(self.label)
 
-    def batches(self, size: int, order: np.ndarray) -> Iterator["Events"]:
+    def batches(self, size: int, order: np.ndarray) -> Iterator["EncodedEvents"]:
         """Of at most `size` events, and as equal as they can be."""
         for part in np.array_split(order, -(-len(order) // size)):
             tracks = Tracks(*gather(self.tracks.values, self.tracks.starts, part))
-            yield Events(tracks, self.label[part], self.weight[part])
+            yield EncodedEvents(tracks, self.label[part], self.weight[part])
 
     def loss(self, log_odds: np.ndarray) -> float:
         """Σ weight · ln(1 + exp(−label · log-odds))."""
@@ -50,26 +50,28 @@ class Events:
 class Stream:
     """Weights come out in units of `unit_weight`."""
 
-    def __init__(self, source: Source, encoding: TrackEncoding, unit_weight: float) -> None:
+    def __init__(self, source: RowSource, encoding: TrackEncoding, unit_weight: float) -> None:
         self._read, self._encoding, self._unit_weight = source.read, encoding, unit_weight
         count = -(-source.count // BLOCK)
         self._edges = np.arange(count + 1) * source.count // count
-        self._kept: dict[int, Events] = {}
+        self._kept: dict[int, EncodedEvents] = {}
 
     def batch_count(self, size: int) -> int:
         return int(np.ceil(np.diff(self._edges) / size).sum())
 
-    def blocks(self, rng: np.random.Generator | None = None) -> Iterator[Events]:
+    def blocks(self, rng: np.random.Generator | None = None) -> Iterator[EncodedEvents]:
         count = len(self._edges) - 1
         return map(self._block, rng.permutation(count) if rng else range(count))
 
-    def _block(self, number: int) -> Events:
+    def _block(self, number: int) -> EncodedEvents:
         if number in self._kept:
             return self._kept[number]
         rows = self._read(*self._edges[number : number + 2])
-        parts = each(lambda part: self._encoding(rows.features[part]), slices(len(rows), PIECE))
+        parts = parallel_map(
+            lambda part: self._encoding(rows.features[part]), slices(len(rows), PIECE)
+        )
         weight = (rows.weight / self._unit_weight).astype(np.float32)
-        block = Events(Tracks.join(parts), rows.label.astype(np.float32), weight)
+        block = EncodedEvents(Tracks.join(parts), rows.label.astype(np.float32), weight)
         if number < KEPT_BLOCKS:
             self._kept[number] = block
         return block

@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.fast.threads import each, slices
-from quarkring.learn.archive import Arrays, Section
+from quarkring.fast.threads import parallel_map, slices
+from quarkring.learn.archive import Arrays, Subarchive
 from quarkring.learn.preprocessing import FIT_ROWS
 from quarkring.progress import progress
 from quarkring.tagging.track_tagger._loops import adam
 from quarkring.tagging.track_tagger.encoding import TrackEncoding, Tracks
-from quarkring.tagging.track_tagger.network import Network, broad
-from quarkring.tagging.track_tagger.stream import Events, Source, Stream
+from quarkring.tagging.track_tagger.network import Network, initial_sharpness
+from quarkring.tagging.track_tagger.stream import EncodedEvents, RowSource, Stream
 
 PIECE = 1024  # events that are tagged together, whose overlaps fit in the processor's cache
 FEWEST_STEPS = 200  # in an epoch; a small sample gets smaller batches
@@ -24,12 +24,12 @@ WARM_UP = 0.03  # of the steps
 AVERAGED_EPOCHS = 0.25  # the memory of the running mean of the parameters
 # For each kind of parameter: its share of the learning rate, and its decay in an epoch at the full
 # rate. Set by the epoch, decay holds a model more firmly the fewer events it has.
-PACES = {"centre": (1.0, 0.0), "sharpness": (2.0, 0.3), "readout": (1.0, 0.4)}
-LINEAR_MAP_PACE = (0.5, 0.4)
+LEARNING_RATES = {"centre": (1.0, 0.0), "sharpness": (2.0, 0.3), "readout": (1.0, 0.4)}
+LINEAR_MAP_RATE = (0.5, 0.4)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingSettings:
     landmarks: Sequence[int] = (64, 64, 48)
     modes: int = 24
     members: int = 3
@@ -53,7 +53,7 @@ class Tagger:
     def vote(self, features: np.ndarray) -> np.ndarray:
         """2·P(B⁰) − 1."""
         pieces = [features[part] for part in slices(len(features), PIECE)]
-        log_odds = each(lambda rows: _log_odds(self.networks, self.encoding(rows)), pieces)
+        log_odds = parallel_map(lambda rows: _log_odds(self.networks, self.encoding(rows)), pieces)
         return np.tanh(np.concatenate(log_odds) / 2)
 
     def state(self) -> dict[str, np.ndarray]:
@@ -64,42 +64,46 @@ class Tagger:
         return self.encoding.state() | stacked | {"loss_curve": self.losses}
 
     @classmethod
-    def from_state(cls, recipe: Recipe, names: Sequence[str], state: Arrays) -> Self:
-        stacked = dict(Section(state, "network"))
+    def from_state(cls, settings: TrainingSettings, names: Sequence[str], state: Arrays) -> Self:
+        stacked = dict(Subarchive(state, "network"))
         networks = [
-            Network(dict(zip(stacked, member, strict=True)), recipe.symmetry, recipe.engine)
+            Network(dict(zip(stacked, member, strict=True)), settings.symmetry, settings.engine)
             for member in zip(*stacked.values(), strict=True)
         ]
         return cls(TrackEncoding.from_state(names, state), networks, state["loss_curve"])
 
 
 def train(
-    recipe: Recipe, names: Sequence[str], training: Source, validation: Source, seed: int
+    settings: TrainingSettings,
+    names: Sequence[str],
+    training: RowSource,
+    validation: RowSource,
+    seed: int,
 ) -> Tagger:
     """The tagger of the epoch with the lowest validation loss."""
     rng, sample = np.random.default_rng(seed), training.read(0, min(FIT_ROWS, training.count))
-    encoding = TrackEncoding.fit(names, sample.features, recipe.context, not recipe.symmetry)
-    batch = min(recipe.batch, max(training.count // FEWEST_STEPS, SMALLEST_BATCH))
+    encoding = TrackEncoding.fit(names, sample.features, settings.context, not settings.symmetry)
+    batch = min(settings.batch, max(training.count // FEWEST_STEPS, SMALLEST_BATCH))
     stream = Stream(training, encoding, batch * sample.weight.mean())
     held_out = Stream(validation, encoding, sample.weight.mean())
-    start = partial(_Member, recipe, encoding(sample.features), batch, stream.batch_count(batch))
-    members: list[_Member] = each(start, rng.spawn(recipe.members))
+    start = partial(_Member, settings, encoding(sample.features), batch, stream.batch_count(batch))
+    members: list[_Member] = parallel_map(start, rng.spawn(settings.members))
 
     best, losses = list[Network](), list[float]()
-    with progress(what="training", unit="events", total=recipe.epochs * training.count) as bar:
-        for epoch in range(recipe.epochs):
+    with progress(what="training", unit="events", total=settings.epochs * training.count) as bar:
+        for epoch in range(settings.epochs):
             for block in stream.blocks(rng):
-                each(partial(_Member.learn, block=block), members)
+                parallel_map(partial(_Member.learn, block=block), members)
                 bar.update(len(block))
             networks = [member.averaged() for member in members]
             losses.append(_loss(networks, held_out))
             if not np.isfinite(losses[-1]):
                 raise UserError(
-                    f"Training diverged with learning_rate {recipe.learning_rate:g}; lower it."
+                    f"Training diverged with learning_rate {settings.learning_rate:g}; lower it."
                 )
             if (lowest := np.argmin(losses)) == epoch:
                 best = networks
-            elif epoch - lowest == recipe.patience:
+            elif epoch - lowest == settings.patience:
                 break
     return Tagger(encoding, best, np.array(losses))
 
@@ -109,12 +113,12 @@ def _log_odds(networks: Sequence[Network], tracks: Tracks) -> np.ndarray:
 
 
 def _loss(networks: Sequence[Network], stream: Stream) -> float:
-    def summed(events: Events) -> float:
+    def summed(events: EncodedEvents) -> float:
         return events.loss(_log_odds(networks, events.tracks))
 
     loss = weight = 0.0
     for block in stream.blocks():
-        loss += sum(each(summed, list(block.batches(PIECE, np.arange(len(block))))))
+        loss += sum(parallel_map(summed, list(block.batches(PIECE, np.arange(len(block))))))
         weight += block.weight.sum(dtype=float)
     return loss / weight
 
@@ -124,22 +128,22 @@ class _Member:
 
     def __init__(
         self,
-        recipe: Recipe,
+        settings: TrainingSettings,
         sample: Tracks,
         batch: int,
         steps_per_epoch: int,
         rng: np.random.Generator,
     ) -> None:
-        self.recipe, self.batch, self.per_epoch, self.rng = recipe, batch, steps_per_epoch, rng
-        ideas = {"squeezing": recipe.squeezing, "symmetry": recipe.symmetry}
-        network = Network.start(sample, tuple(recipe.landmarks), recipe.modes, rng, **ideas)
-        self.network, self.steps = replace(network, engine=recipe.engine), 0
+        self.settings, self.batch, self.per_epoch, self.rng = settings, batch, steps_per_epoch, rng
+        ideas = {"squeezing": settings.squeezing, "symmetry": settings.symmetry}
+        network = Network.start(sample, tuple(settings.landmarks), settings.modes, rng, **ideas)
+        self.network, self.steps = replace(network, engine=settings.engine), 0
         named = network.parameters.items()
         self.moments = {name: np.zeros((2, values.size), np.float32) for name, values in named}
         self.mean = {name: values.copy() for name, values in named}
 
-    def learn(self, block: Events) -> None:
-        share, width = self.recipe.dropout, self.recipe.landmarks[-2]
+    def learn(self, block: EncodedEvents) -> None:
+        share, width = self.settings.dropout, self.settings.landmarks[-2]
         for events in block.batches(self.batch, self.rng.permutation(len(block))):
             kept = self.rng.random((len(events), width), np.float32) >= share
             # Both charges of an event lose the same sums, so that its symmetry is kept.
@@ -153,18 +157,18 @@ class _Member:
 
     def _step(self, gradient: dict[str, np.ndarray]) -> None:
         self.steps += 1
-        done = (self.steps - 0.5) / (self.recipe.epochs * self.per_epoch)
-        pace = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+        done = (self.steps - 0.5) / (self.settings.epochs * self.per_epoch)
+        rate = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
         for name, values in self.network.parameters.items():
             kind, _, level = name.partition("/")
-            share, decay = PACES.get(kind, LINEAR_MAP_PACE)
+            share, decay = LEARNING_RATES.get(kind, LINEAR_MAP_RATE)
             adam(
                 values.reshape(-1),
                 gradient[name].ravel(),
                 self.moments[name],
                 self.steps,
-                pace * share * self.recipe.learning_rate,
-                pace * decay / self.per_epoch,
-                broad(int(level), len(values)) if kind == "sharpness" else 0.0,
+                rate * share * self.settings.learning_rate,
+                rate * decay / self.per_epoch,
+                initial_sharpness(int(level), len(values)) if kind == "sharpness" else 0.0,
             )
             self.mean[name] += (values - self.mean[name]) / (1 + AVERAGED_EPOCHS * self.per_epoch)

@@ -43,7 +43,7 @@ def _refuse_misspelt_models(study: str, base: Any, given: Any, run: list[str]) -
             raise UserError(f"{study}.models.{name}: is not in {study}.run; {hint}")
 
 
-def refuse_pasting_slips(path: Path) -> None:
+def check_yaml_text(path: Path) -> None:
     """YAML keeps only the last of two equal keys, and takes a web page's spaces for letters."""
     waiting = [yaml.compose(path.read_bytes(), yaml.BaseLoader)] if path.suffix != ".json" else []
     for node in waiting:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from quarkring.schema import Count, Listed, Section, Texts, Word, fault, validated
+from quarkring.schema import ConfigSection, Count, Listed, Texts, Word, fault, validated
 from quarkring.workflow.config.merging import merged
 from quarkring.workflow.config.specs import EnsembleSpec, Spec, parse_spec
 
@@ -35,7 +35,7 @@ class Variant(NamedTuple):
     spec: Spec
 
 
-class Scan(Section):
+class Scan(ConfigSection):
     study: Annotated[Literal["tagging", "aperture"], Word] = "tagging"
     models: Annotated[list[str | dict[str, Any]], Listed, Field(min_length=1)]
     vary: dict[str, Values]
@@ -100,14 +100,14 @@ class Scan(Section):
         return [list(variants.values()) for variants in found.values()]
 
 
-class Studies(Section):
+class StudiesConfig(ConfigSection):
     run: Annotated[Texts, Field(min_length=1)]
     n_test: Count | None
     n_validation: Count | None
     scans: dict[str, Scan]
 
 
-class _Events(Section):
+class _Events(ConfigSection):
     events: Count | None
 
 

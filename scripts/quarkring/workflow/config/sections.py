@@ -8,19 +8,19 @@ from pydantic import Field, model_validator
 
 from quarkring.errors import UserError
 from quarkring.schema import (
+    ConfigSection,
     Count,
     Listed,
     NonNegative,
     Positive,
     Real,
-    Section,
     Texts,
     Whole,
     Word,
     fault,
     nearest,
 )
-from quarkring.workflow.config.scans import Studies
+from quarkring.workflow.config.scans import StudiesConfig
 from quarkring.workflow.config.specs import AnySpec, EnsembleSpec, FitSpec, Spec, TracksSpec
 
 MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
@@ -39,7 +39,7 @@ def training_rows(spec: Spec, n_train: int) -> int:
     return spec.events or n_train
 
 
-class Study(Section):
+class StudyConfig(ConfigSection):
     n_train: Rows
     n_validation: Rows
     shuffle_labels: bool
@@ -71,7 +71,7 @@ class Study(Section):
             )
 
 
-class Tagging(Study):
+class TaggingConfig(StudyConfig):
     events: Annotated[Texts, Field(min_length=1)]
     test_events: Texts
     detector: str
@@ -118,16 +118,16 @@ class Tagging(Study):
             )
 
 
-class Load(Section):
+class LoadConfig(ConfigSection):
     energy: Annotated[Real, Field(ge=1e6)] | None = None  # eV
     harmonic_number: Count | None = None
     periodicity: Count | None = None
     use: str | None = None
 
 
-class Aperture(Study):
+class ApertureConfig(StudyConfig):
     lattice: Annotated[Texts, Field(min_length=1)]
-    load: Load
+    load: LoadConfig
     turns: Annotated[Count, Field(ge=2, le=10_000_000)]
     particles: Annotated[Rows, Field(le=10_000_000)]
     rays: Annotated[Count, Field(ge=3, le=1000)]
@@ -137,7 +137,7 @@ class Aperture(Study):
     physical_apertures: bool
     method: Annotated[Literal["search", "scan"], Word]
 
-    nested = dict.fromkeys(Load.model_fields, "load")
+    nested = dict.fromkeys(LoadConfig.model_fields, "load")
 
     @model_validator(mode="after")
     def _enough_particles(self) -> Self:
@@ -155,17 +155,17 @@ class Aperture(Study):
             raise fault(f"models.{name}.type", "tracks is for tagging; choose another type.")
 
 
-class Config(Section):
+class Config(ConfigSection):
     seed: Annotated[Whole, Field(lt=2**32)]
     engine: Annotated[Literal["fast", "reference"], Word]
     memory_gb: Annotated[Literal["auto"] | Positive, Word]
     keep_kernels_gb: NonNegative
-    tagging: Tagging
-    aperture: Aperture
-    studies: Studies
+    tagging: TaggingConfig
+    aperture: ApertureConfig
+    studies: StudiesConfig
 
-    nested = dict.fromkeys(Aperture.model_fields, "aperture") | dict.fromkeys(
-        Tagging.model_fields, "tagging"
+    nested = dict.fromkeys(ApertureConfig.model_fields, "aperture") | dict.fromkeys(
+        TaggingConfig.model_fields, "tagging"
     )
 
     @model_validator(mode="after")

@@ -7,12 +7,12 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter, model_
 
 from quarkring.quantum.limits import MAX_QUBITS, MAX_SHOTS, MEDIAN_K
 from quarkring.schema import (
+    ConfigSection,
     Count,
     Fraction,
     Listed,
     NonNegative,
     Positive,
-    Section,
     Whole,
     Word,
     fault,
@@ -25,7 +25,7 @@ Noise = Annotated[Literal["lima", "belem", "lagos"] | None, Word]
 FUNCTION = r"(.+\.py):(\w+)"  # my_maps.py:my_circuit
 
 
-class KernelSpec(Section):
+class KernelSpec(ConfigSection):
     map: str
     scale: Annotated[Literal["auto"] | Positive, Word] = "auto"
     median: Annotated[Positive, Field(lt=1)] = MEDIAN_K
@@ -66,7 +66,7 @@ def _check_function(key: str, name: str) -> None:
         raise fault(key, f"{name!r} must name a file and a function, as in my_maps.py:my_circuit.")
 
 
-class Spec(Section):
+class Spec(ConfigSection):
     type: str
     dataset: Annotated[Literal["simple", "complex", "launch"] | None, Word] = None
     repeat: Whole = 0
@@ -164,7 +164,7 @@ class MLPSpec(BaselineSpec):
         return self
 
 
-SPECS: dict[str, type[Section]] = {
+SPECS: dict[str, type[ConfigSection]] = {
     "ensemble": EnsembleSpec,
     "vqc": VQCSpec,
     "tracks": TracksSpec,

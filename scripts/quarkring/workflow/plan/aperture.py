@@ -13,8 +13,8 @@ from quarkring.workflow.config.specs import Spec
 from quarkring.workflow.digests import checksum
 from quarkring.workflow.plan.inputs import lattice_files, lattice_names
 from quarkring.workflow.plan.resources import fixed
-from quarkring.workflow.plan.steps import Step, Steps, plain
-from quarkring.workflow.plan.training import Data, Trained, described, plan_model
+from quarkring.workflow.plan.steps import Step, Steps, sorted_keys
+from quarkring.workflow.plan.training import Data, ModelSteps, described, plan_model
 
 BUILTIN = "resources/ring/builtin.json"
 TURNS_A_JOB = 650_000
@@ -70,7 +70,9 @@ class AperturePlan:
         sums = self.ring.settings["checksums"]
         files = {name: each for name, each in self.files.items() if each in sums}
         models = described(self.models)
-        return plain({"template": "aperture", "config": shown, "models": models, "files": files})
+        return sorted_keys(
+            {"template": "aperture", "config": shown, "models": models, "files": files}
+        )
 
     @property
     def search_section(self) -> dict[str, Any]:
@@ -79,14 +81,14 @@ class AperturePlan:
         )
         shown |= self.tracking | {"seed": self.config.seed}
         known = {"lattices": list(self.rings), "files": self.files}
-        return plain({"template": "boundary", "config": shown} | known)
+        return sorted_keys({"template": "boundary", "config": shown} | known)
 
     def features(self, spec: Spec) -> int:
         return len(FEATURES[spec.particles])
 
     def plan(
         self, spec: Spec, owner: str, keep_kernels: bool = True, on_training: bool = True
-    ) -> Trained:
+    ) -> ModelSteps:
         check_feasible(spec, self.features(spec), owner)
         given, kind = self.settings, spec.particles
         settings = given.model_dump(include={"n_train", "n_validation", "shuffle_labels"})

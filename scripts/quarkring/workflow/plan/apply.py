@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from quarkring import registry as kinds
+from quarkring import registry
 from quarkring.errors import UserError
 from quarkring.paths import find_files
 from quarkring.workflow.digests import code_digest
 from quarkring.workflow.plan.inputs import by_stem, stamp
-from quarkring.workflow.plan.resources import Size, fixed
+from quarkring.workflow.plan.resources import JobResources, fixed
 from quarkring.workflow.plan.tagging import TaggingPlan
 
 STORED_MODEL = fixed(2000, 10_000)  # of unknown size, so allow for a large one
@@ -64,9 +64,9 @@ class ApplyPlan:
         steps = self.tagging.steps
         if not self.settings.apply_with:
             return steps.script("tag", self.tagging.models[wildcards.tagger].settings)
-        return code_digest(steps.root / "scripts" / "tag.py", *kinds.ALL_MODULES)
+        return code_digest(steps.root / "scripts" / "tag.py", *registry.ALL_MODULES)
 
-    def size(self, wildcards: Any) -> Size:
+    def size(self, wildcards: Any) -> JobResources:
         stored = self.settings.apply_with
         size = STORED_MODEL if stored else self.tagging.models[wildcards.tagger].applying
         millions = Path(self.files[wildcards.stem]).stat().st_size / LEAST_ROW_BYTES / 1e6

@@ -23,7 +23,7 @@ TYPICAL_TEST_ROWS = 80_000
 
 
 @dataclass(frozen=True)
-class Size:
+class JobResources:
     """A job's seconds, and its bytes as a function of the setting `key`, which is now `value`."""
 
     seconds: float
@@ -50,15 +50,15 @@ class Size:
         return f"{self.key}: {fitting // rounding * rounding} would fit."
 
 
-def fixed(megabytes: float, seconds: float = 0) -> Size:
-    return Size(seconds, lambda _: megabytes * 1e6)
+def fixed(megabytes: float, seconds: float = 0) -> JobResources:
+    return JobResources(seconds, lambda _: megabytes * 1e6)
 
 
 LIGHT = fixed(300)
 
 
 @dataclass(frozen=True)
-class EnsembleSizes:
+class EnsembleResources:
     spec: EnsembleSpec
     features: int  # before PCA
 
@@ -99,42 +99,44 @@ class EnsembleSizes:
         )
 
     @property
-    def sample(self) -> Size:
+    def sample(self) -> JobResources:
         """For choosing the scale, and for the audit."""
         return fixed(300 + 2048 * self._state[0] / 1e6)
 
     @property
-    def applying(self) -> Size:
+    def applying(self) -> JobResources:
         """For tagging a million rows, a member at a time."""
         return replace(self.predict(1, 0), seconds=self.spec.members * self._seconds(10**6))
 
-    def train(self, members: int) -> Size:
+    def train(self, members: int) -> JobResources:
         def held(events: int) -> float:
             entry = 4 if self.spec.kernel.exact else 40  # the repair works in float64
             return entry * events**2 + events * (self._state[0] + 12 * self.features)
 
-        return Size(
+        return JobResources(
             members * self._seconds(0), held, "events_per_member", self.spec.events_per_member
         )
 
-    def predict(self, members: int, rows: int) -> Size:
+    def predict(self, members: int, rows: int) -> JobResources:
         def held(events: int) -> float:
             entry = 1 if self.spec.vote == "sign" else 4
             decisions = 2 * entry * members * self.spec.generations * rows
             return 8e8 + (events + 1024) * (self._state[0] + 4 * self.features) + decisions
 
         seconds = members * self._seconds(rows)
-        return Size(seconds, held, "events_per_member", self.spec.events_per_member)
+        return JobResources(seconds, held, "events_per_member", self.spec.events_per_member)
 
 
-def fit_size(spec: FitSpec, events: int, features: int) -> Size:
+def fit_size(spec: FitSpec, events: int, features: int) -> JobResources:
     seconds = 1e-3 * events
     if isinstance(spec, TracksSpec):  # it streams, and keeps at most 500,000 events encoded
         seconds = 5e-6 * spec.members * spec.epochs * events
         return fixed(400 + 1e-5 * features * min(events, 500_000), seconds)
     if isinstance(spec, BaselineSpec) and spec.use_tracks:  # a wider table, and each row twice
-        return Size(2 * seconds, lambda count: 5e8 + 70 * features * count, "events", events)
+        return JobResources(
+            2 * seconds, lambda count: 5e8 + 70 * features * count, "events", events
+        )
     if isinstance(spec, VQCSpec) and spec.encoding == "angle":
         qubits = min(spec.pca or features, 20)
         seconds = 2e-10 * events * spec.max_iter * spec.layers * qubits * 2**qubits
-    return Size(seconds, lambda count: 3e8 + 24 * features * count, "events", events)
+    return JobResources(seconds, lambda count: 3e8 + 24 * features * count, "events", events)

@@ -7,13 +7,13 @@ from pydantic_core import PydanticCustomError
 from quarkring.errors import UserError
 from quarkring.workflow.config.feasible import check_feasible
 from quarkring.workflow.config.scans import MERGES, Line, Scan, Variant
-from quarkring.workflow.config.sections import Study, training_rows
+from quarkring.workflow.config.sections import StudyConfig, training_rows
 from quarkring.workflow.config.specs import EnsembleSpec, Spec
 from quarkring.workflow.plan.aperture import AperturePlan
-from quarkring.workflow.plan.resources import Size, fixed
-from quarkring.workflow.plan.steps import plain
+from quarkring.workflow.plan.resources import JobResources, fixed
+from quarkring.workflow.plan.steps import sorted_keys
 from quarkring.workflow.plan.tagging import TaggingPlan
-from quarkring.workflow.plan.training import Trained
+from quarkring.workflow.plan.training import ModelSteps
 
 NESTED = ("members", "generations")  # the votes of the largest ensemble hold all smaller ones
 
@@ -35,13 +35,13 @@ class ScanPlan:
     run on other data or models, so they leave out what cannot run, and say why."""
 
     def __init__(
-        self, name: str, scan: Scan, study: TaggingPlan | AperturePlan, shipped: Study | None
+        self, name: str, scan: Scan, study: TaggingPlan | AperturePlan, shipped: StudyConfig | None
     ) -> None:
         self.scan, self.study, self.shipped = scan, study, shipped
         self.owner = f"studies.scans.{name}"
         self.points: list[dict[str, Any]] = []
         self.left_out: dict[str, None] = {}
-        self.audited: dict[str, Trained] = {}
+        self.audited: dict[str, ModelSteps] = {}
         self.specs: list[Spec] = []
         for line in scan.lines:
             if self._wanted(line):
@@ -54,7 +54,7 @@ class ScanPlan:
         shown = {"study": scan.study, "x": scan.x, "by": scan.by_key}
         shown |= scan.model_dump(include={"on_training", "draw"})
         bins = {"bins": given.bins} if hasattr(given, "bins") else {}
-        return plain(shown | bins | {"points": self.points, "models": given.run})
+        return sorted_keys(shown | bins | {"points": self.points, "models": given.run})
 
     @property
     def inputs(self) -> list[str]:
@@ -67,7 +67,7 @@ class ScanPlan:
         return "results/aperture/particles.parquet" if self.scan.draw == "maps" else []
 
     @property
-    def size(self) -> Size:
+    def size(self) -> JobResources:
         given = self.study.settings
         rows = getattr(given, "particles", 0) or getattr(given, "n_test", 0) + given.n_validation
         return fixed(300 + rows * (1e-3 + 5e-5 * len(self.points)), 1e-4 * rows)
@@ -132,7 +132,7 @@ class ScanPlan:
             return False
         return True
 
-    def _runs(self, spec: Spec) -> list[Trained]:
+    def _runs(self, spec: Spec) -> list[ModelSteps]:
         repeats = range(spec.repeat, spec.repeat + self.scan.repeats)
         # Only points that differ in C could share a kernel, and keeping one takes a job.
         options = self.owner, "C" in self.scan.vary | self.scan.by, self.scan.on_training

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from quarkring import registry as kinds
+from quarkring import registry
 from quarkring.workflow.digests import checksum, code_digest, digest
-from quarkring.workflow.plan.resources import LIGHT, Size
+from quarkring.workflow.plan.resources import LIGHT, JobResources
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Step:
     tag: str
     settings: dict[str, Any]
     inputs: dict[str, Any] = field(default_factory=dict)
-    size: Size = LIGHT
+    size: JobResources = LIGHT
     owner: str = ""  # the config key to blame if it does not fit in memory
     # Inputs that change how the result is reached and not what it is.
     shortcuts: dict[str, Any] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Steps:
         return look_up
 
     def settings(self, wildcards: Any) -> dict[str, Any]:
-        return plain(self._steps[wildcards.step].settings)
+        return sorted_keys(self._steps[wildcards.step].settings)
 
     def code(self, wildcards: Any) -> str:
         step = self._steps[wildcards.step]
@@ -66,7 +66,7 @@ class Steps:
 
     def script(self, name: str, settings: dict[str, Any] | None = None) -> str:
         """The digest of a script and the library files that it uses with these settings."""
-        return code_digest(self.root / "scripts" / f"{name}.py", *kinds.modules(settings or {}))
+        return code_digest(self.root / "scripts" / f"{name}.py", *registry.modules(settings or {}))
 
     def template(self, script: str, name: str) -> str:
         """The same, with the template that the script fills."""
@@ -94,8 +94,8 @@ class Steps:
             )
 
 
-def plain(settings: Any) -> Any:
+def sorted_keys(settings: Any) -> Any:
     """With keys sorted, since Snakemake compares `params` as text."""
     if isinstance(settings, dict):
-        return {key: plain(settings[key]) for key in sorted(settings)}
-    return [plain(item) for item in settings] if isinstance(settings, list) else settings
+        return {key: sorted_keys(settings[key]) for key in sorted(settings)}
+    return [sorted_keys(item) for item in settings] if isinstance(settings, list) else settings

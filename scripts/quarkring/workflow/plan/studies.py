@@ -7,7 +7,7 @@ from quarkring.workflow.config.sections import DRAWINGS, Config
 from quarkring.workflow.config.specs import EnsembleSpec, Spec
 from quarkring.workflow.plan.aperture import AperturePlan
 from quarkring.workflow.plan.scan import ScanPlan
-from quarkring.workflow.plan.steps import plain
+from quarkring.workflow.plan.steps import sorted_keys
 from quarkring.workflow.plan.tagging import TaggingPlan
 
 
@@ -85,7 +85,7 @@ class StudiesPlan:
                         "settings": model.settings,
                         "arrays": model.arrays[0],
                     }
-        return plain(list(found.values()))
+        return sorted_keys(list(found.values()))
 
     @property
     def audited(self) -> list[list[str]]:
@@ -103,7 +103,7 @@ class StudiesPlan:
         shown = self.settings.model_dump(exclude={"scans"})
         shown |= {f"scans.{name}": plan.scan.model_dump() for name, plan in self.planned.items()}
         circuits = self.circuits if "circuits" in self.drawings else []
-        return plain(
+        return sorted_keys(
             {
                 "template": "studies",
                 "config": shown,

@@ -10,8 +10,8 @@ from quarkring.workflow.config.specs import Spec
 from quarkring.workflow.digests import checksum
 from quarkring.workflow.plan.inputs import stamp
 from quarkring.workflow.plan.resources import fixed
-from quarkring.workflow.plan.steps import Step, Steps, plain
-from quarkring.workflow.plan.training import Data, Trained, described, plan_model
+from quarkring.workflow.plan.steps import Step, Steps, sorted_keys
+from quarkring.workflow.plan.training import Data, ModelSteps, described, plan_model
 
 CHUNK_EVENTS = 40_000
 SIMULATED_FEATURES, WIDEST_LAYOUT = 130, 260
@@ -48,7 +48,7 @@ class TaggingPlan:
         most = self.settings.n_validation
         calibrated = {n: min(s.n_validation or most, most) for n, s in self.settings.chosen.items()}
         settings = self.settings.model_dump(include={"bins", "compare"})
-        return plain(settings | {"models": sizes, "n_validation": calibrated})
+        return sorted_keys(settings | {"models": sizes, "n_validation": calibrated})
 
     @property
     def section(self) -> dict[str, Any]:
@@ -57,7 +57,9 @@ class TaggingPlan:
         detector = next(iter(self.detector), DETECTOR)
         files = {detector: self.detector_checksum} if self.simulated else {}
         models = described(self.models)
-        return plain({"template": "tagging", "config": shown, "models": models, "files": files})
+        return sorted_keys(
+            {"template": "tagging", "config": shown, "models": models, "files": files}
+        )
 
     def features(self, spec: Spec) -> int | None:
         """None where only the user's files can tell."""
@@ -66,7 +68,7 @@ class TaggingPlan:
 
     def plan(
         self, spec: Spec, owner: str, keep_kernels: bool = True, on_training: bool = False
-    ) -> Trained:
+    ) -> ModelSteps:
         sizes = self.settings
         test = min(spec.n_test or sizes.n_test, sizes.n_test)
         scored: dict[str, int | None] = {

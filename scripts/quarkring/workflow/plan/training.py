@@ -8,7 +8,7 @@ from quarkring.workflow.config.sections import Config, training_rows
 from quarkring.workflow.config.specs import CircuitSpec, EnsembleSpec, FitSpec, Spec, VQCSpec
 from quarkring.workflow.digests import digest
 from quarkring.workflow.plan.inputs import find_function
-from quarkring.workflow.plan.resources import EnsembleSizes, Size, fit_size, fixed
+from quarkring.workflow.plan.resources import EnsembleResources, JobResources, fit_size, fixed
 from quarkring.workflow.plan.steps import Step, Steps
 
 QUANTUM_FITS = ("vqc", "tracks")
@@ -27,7 +27,7 @@ class Data:
 
 
 @dataclass(frozen=True)
-class Trained:
+class ModelSteps:
     """Where a model's results will be."""
 
     dataset: str
@@ -37,14 +37,14 @@ class Trained:
     votes: list[str]
     audit: list[str]  # one file for a quantum model
     seconds: list[str]
-    applying: Size = field(compare=False)  # for a million rows
+    applying: JobResources = field(compare=False)  # for a million rows
 
     @property
     def is_ensemble(self) -> bool:
         return self.settings["type"] == "ensemble"
 
 
-def described(models: dict[str, Trained]) -> list[dict[str, Any]]:
+def described(models: dict[str, ModelSteps]) -> list[dict[str, Any]]:
     """What a page says of each model."""
     return [
         {"name": name, "settings": model.settings, "audit": model.audit, "arrays": model.arrays}
@@ -58,7 +58,7 @@ def model_seed(config: Config, spec: Spec) -> int:
 
 def plan_model(
     steps: Steps, config: Config, spec: Spec, data: Data, owner: str, keep_kernels: bool
-) -> Trained:
+) -> ModelSteps:
     if isinstance(spec, EnsembleSpec):
         return _plan_ensemble(steps, config, spec, data, owner, keep_kernels)
     assert isinstance(spec, FitSpec)
@@ -80,7 +80,7 @@ def plan_model(
         inputs = dataset | {"arrays": fit / "arrays.npz"}
         audit = [steps.add("audit", tag, settings, inputs) / "audit.json"]
     arrays, votes = [fit / "arrays.npz"], [fit / "votes.npz"]
-    return Trained(
+    return ModelSteps(
         data.step.folder,
         settings,
         events,
@@ -94,8 +94,8 @@ def plan_model(
 
 def _plan_ensemble(
     steps: Steps, config: Config, spec: EnsembleSpec, data: Data, owner: str, keep_kernels: bool
-) -> Trained:
-    sizes, events = EnsembleSizes(spec, data.features), spec.events_per_member
+) -> ModelSteps:
+    sizes, events = EnsembleResources(spec, data.features), spec.events_per_member
     kernel = spec.kernel.model_dump(exclude={"scale", "median", "options"}, exclude_none=True)
     kernel["engine"] = config.engine
     inputs = {"dataset": data.step.folder}
@@ -152,4 +152,4 @@ def _plan_ensemble(
         settings["source"] = scaling["source"]
     total = spec.members * events
     audits, applying = [audit / "audit.json"], sizes.applying
-    return Trained(data.step.folder, settings, total, arrays, votes, audits, seconds, applying)
+    return ModelSteps(data.step.folder, settings, total, arrays, votes, audits, seconds, applying)

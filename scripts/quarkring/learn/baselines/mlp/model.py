@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 
 from quarkring.learn.archive import Arrays
 from quarkring.learn.dataset import Dataset, Rows
-from quarkring.learn.preprocessing import FIT_ROWS, Projection
+from quarkring.learn.preprocessing import FIT_ROWS, Preprocessing
 from quarkring.learn.stopping import log_loss
 from quarkring.progress import progress
 
@@ -94,7 +94,9 @@ def scorer(settings: Mapping[str, Any], arrays: Arrays) -> Callable[[np.ndarray]
 
 
 def fit(settings: Mapping[str, Any], dataset: Dataset) -> dict[str, np.ndarray]:
-    projection = Projection.standard(dataset.rows("train", 0, FIT_ROWS).features, settings["pca"])
+    projection = Preprocessing.standard(
+        dataset.rows("train", 0, FIT_ROWS).features, settings["pca"]
+    )
     rows, validation = dataset.rows("train", 0, settings["events"]), dataset.rows("validation")
     scaled = Rows(projection(rows.features), rows.label, rows.weight)
     loss = partial(log_loss, validation)
@@ -104,5 +106,5 @@ def fit(settings: Mapping[str, Any], dataset: Dataset) -> dict[str, np.ndarray]:
 def voter(
     settings: Mapping[str, Any], names: Sequence[str], arrays: Arrays
 ) -> Callable[[np.ndarray], np.ndarray]:
-    projection, log_odds = Projection.from_state(arrays), scorer(settings, arrays)
+    projection, log_odds = Preprocessing.from_state(arrays), scorer(settings, arrays)
     return lambda features: np.tanh(log_odds(projection(features)) / 2)
