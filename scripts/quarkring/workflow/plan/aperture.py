@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+from quarkring.aperture.lattice.includes import lattice_files
 from quarkring.aperture.study.features import FEATURES
 from quarkring.paths import find_files
 from quarkring.workflow.config.feasible import check_feasible
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.config.specs import Spec
 from quarkring.workflow.digests import checksum
-from quarkring.workflow.plan.inputs import lattice_files, lattice_names
+from quarkring.workflow.plan.inputs import lattice_names
 from quarkring.workflow.plan.resources import fixed
 from quarkring.workflow.plan.steps import Step, Steps, sorted_keys
 from quarkring.workflow.plan.training import Data, ModelSteps, described, plan_model

@@ -1,7 +1,6 @@
 """The files that a config names."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,11 +8,6 @@ from typing import Any
 
 from quarkring.paths import find_files
 from quarkring.workflow.digests import checksum
-
-_CALL = re.compile(
-    r"""(?:\bcall\s*,\s*(?:file\w*\s*=)?|#include\s*:)\s*["']?([^"';\n]+?)["']?\s*(?:;|$)""",
-    re.I | re.M,
-)
 
 
 def find_function(key: str, name: str, options: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -26,17 +20,6 @@ def find_function(key: str, name: str, options: Mapping[str, Any]) -> tuple[str,
         "options": dict(options),
         "checksum": checksum(Path(file)),
     }
-
-
-def lattice_files(path: Path, seen: frozenset[Path] = frozenset()) -> list[Path]:
-    """A lattice file, and those that it reads through MAD's CALL or Elegant's #INCLUDE."""
-    files = [path]
-    if path.suffix.lower() in (".seq", ".madx", ".mad8", ".lte"):
-        for name in _CALL.findall(path.read_text("utf-8", "replace")):
-            called = (path.parent / name).resolve()
-            if called.is_file() and called not in seen:
-                files += lattice_files(called, seen | {called})
-    return files
 
 
 def lattice_names(files: Sequence[str]) -> dict[str, str]:
