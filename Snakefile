@@ -13,16 +13,14 @@ min_version("9.27")
 ROOT = Path(str(workflow.current_basedir)).resolve()
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from quarkring.workflow.plan.targets import TARGETS
-from quarkring.workflow.plan.resources import LIGHT
-from quarkring.workflow.startup import lift_default_rate_limit, plan_workflow
-from quarkring.workflow.plan.steps import sorted_keys
+from quarkring.resources import LIGHT
+from quarkring.workflow.internals import lift_default_rate_limit
+from quarkring.workflow.rules import ResultRules, StepRules
 
 sys.path.remove(str(ROOT / "scripts"))  # whose names might hide those of an including workflow
 
-plan = plan_workflow(workflow, ROOT, config)
-steps, tagging, aperture, studies = plan.steps, plan.tagging, plan.aperture, plan.studies
-ENVIRONMENT = str(ROOT / "envs" / "conda.yaml")
+steps = StepRules(workflow, ROOT, config)
+results = ResultRules(steps.plan)
 
 
 report: "resources/report/workflow.rst"
@@ -32,53 +30,48 @@ onstart:
     lift_default_rate_limit(workflow)
 
 
-wildcard_constraints:
-    step=r"[\w-]+",
-    model=r"[\w-]+",
-
-
-include: "rules/common.smk"
-
-
 rule all:
+    """Everything but apply, joined in results/report.html."""
     default_target: True
     input:
-        "results/report.html",
-        results(*TARGETS),
+        results.of("all"),
 
 
 rule tagging:
+    """Train and compare the flavour taggers."""
     input:
-        "results/tagging/report.html",
-        results("tagging"),
+        results.of("tagging"),
 
 
 rule aperture:
+    """Train and compare the classifiers of particle survival."""
     input:
-        "results/aperture/report.html",
-        results("aperture"),
+        results.of("aperture"),
 
 
 rule boundary:
+    """Find the dynamic aperture of each lattice."""
     input:
-        "results/boundary/report.html",
-        results("boundary"),
+        results.of("boundary"),
 
 
 rule studies:
+    """Draw the papers' figures, and check their claims."""
     input:
-        "results/studies/report.html",
-        results("studies"),
+        results.of("studies"),
 
 
 rule apply:
+    """Tag the files in tagging.apply."""
     input:
-        plan.apply.targets,
+        results.of("apply"),
 
 
+include: "rules/common.smk"
 include: "rules/learn.smk"
 include: "rules/tagging.smk"
 include: "rules/aperture.smk"
 include: "rules/boundary.smk"
 include: "rules/studies.smk"
 include: "rules/report.smk"
+include: "rules/results.smk"

@@ -16,12 +16,12 @@ from typing import Any
 import lightgbm
 import numpy as np
 from measure import print_table
+from quarkring.learn.stopping import log_loss
 from tracks_common import Fitted, defaults, fitted, simulated
 
 from quarkring import tagging_efficiency
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.stopping import log_loss
 from quarkring.tagging.efficiency import paired_difference
 
 SEED = 90_210

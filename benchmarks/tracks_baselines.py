@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from quarkring.learn.stopping import log_loss
 from tracks_common import defaults, fitted, simulated
 
 from quarkring import tagging_efficiency
-from quarkring.learn.stopping import log_loss
 
 SEED = 501
 # For each setting: where the search starts, and its values in order.

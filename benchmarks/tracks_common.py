@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from quarkring.learn.dataset import Dataset
-from quarkring.registry import model_module
+from quarkring.registry import model_class
 from quarkring.tagging.events.ingest import ingest
 from quarkring.tagging.events.layouts import LABEL
 from quarkring.tagging.simulation import simulate
@@ -51,7 +51,7 @@ class Fitted:
 
 def fitted(settings: dict[str, Any], dataset: Dataset) -> Fitted:
     """Seconds are of CPU, and include reading and encoding the events."""
-    module, start = model_module(settings), time.process_time()
-    arrays = module.fit(settings, dataset)
+    kind, start = model_class(settings), time.process_time()
+    arrays = kind.fit(settings, dataset)
     seconds = time.process_time() - start
-    return Fitted(arrays, module.voter(settings, dataset.names, arrays), seconds)
+    return Fitted(arrays, kind(settings, dataset.names, arrays).decision_function, seconds)

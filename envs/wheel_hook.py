@@ -13,6 +13,7 @@ WORKFLOW = (
     "resources",
     "rules",
     "scripts/*.py",
+    *(f"scripts/{name}/*.py" for name in ("aperture", "learn", "report", "studies", "tagging")),
 )
 
 

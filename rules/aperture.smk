@@ -1,150 +1,69 @@
 # Aperture: from a lattice to tracked particles and datasets, and from votes to boundaries.
 
 
-rule ring:
+use rule step as ring with:
     """Load a lattice file as one full turn, and find its optics."""
     input:
-        lattice=steps.input("lattice"),
+        lattice=given("lattice"),
+        called=given("called"),
     output:
-        ring="results/cache/ring/{step}/ring.json",
-        optics="results/cache/ring/{step}/optics.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/ring/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/ring.py"
+        ring=cached("ring/ring.json"),
+        optics=cached("ring/optics.json"),
 
 
-rule launch:
+use rule step as launch with:
     """Place the study's particles so that about half will survive."""
     input:
-        ring=steps.input("ring"),
+        ring=upstream("ring/ring.json"),
     output:
-        launched="results/cache/launch/{step}/launched.parquet",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/launch/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/launch.py"
+        launched=cached("launch/launched.parquet"),
 
 
-rule track:
+use rule step as track with:
     """Track a share of the particles with Accelerator Toolbox."""
     input:
-        ring=steps.input("ring"),
-        launched=steps.input("launched"),
+        ring=upstream("ring/ring.json"),
+        launched=upstream("launch/launched.parquet"),
     output:
-        tracked="results/cache/track/{step}/tracked.parquet",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/track/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/track.py"
+        tracked=cached("track/tracked.parquet"),
 
 
-rule dataset:
-    """Make one of the three datasets from the tracked particles."""
-    input:
-        tracks=steps.input("tracks"),
-    output:
-        dataset=directory("results/cache/dataset/{step}"),
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/dataset/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/dataset.py"
-
-
-rule particles:
+use rule step as particles with:
     """Gather the tracked particles in one table."""
     input:
-        tracks=aperture.tracks,
+        tracks=all_upstream("track/tracked.parquet"),
     output:
-        particles="results/aperture/particles.parquet",
-    params:
-        code=steps.script("particles"),
-    log:
-        "logs/particles.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/particles.py"
+        particles=cached("particles/particles.parquet"),
 
 
-rule aperture_accuracy:
+use rule step as dataset with:
+    """Make one of the three datasets from the tracked particles."""
+    input:
+        particles=upstream("particles/particles.parquet"),
+    output:
+        dataset=directory(cached("dataset/dataset")),
+
+
+use rule step as aperture_accuracy with:
     """Measure each model's accuracy, and the boundary that it draws."""
     input:
-        particles="results/aperture/particles.parquet",
-        datasets=[model.dataset for model in aperture.models.values()],
-        votes=[file for model in aperture.models.values() for file in model.votes],
-        audits=[file for model in aperture.models.values() for file in model.audit],
+        particles=upstream("particles/particles.parquet"),
+        datasets=all_upstream("dataset/dataset"),
+        votes=all_upstream(*VOTES),
+        audits=all_upstream("audit/audit.json"),
     output:
-        summary="results/aperture/summary.csv",
-        predictions="results/aperture/predictions.parquet",
-        boundaries="results/aperture/boundaries.csv",
-    params:
-        settings=aperture.evaluation,
-        code=steps.script("aperture_accuracy"),
-    log:
-        "logs/aperture_accuracy.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/aperture_accuracy.py"
+        summary=cached("aperture_accuracy/summary.csv"),
+        predictions=cached("aperture_accuracy/predictions.parquet"),
+        boundaries=cached("aperture_accuracy/boundaries.csv"),
 
 
-rule aperture_figures:
+use rule step as aperture_figures with:
     """Draw the figures of the aperture page."""
     input:
-        ring=aperture.ring / "ring.json",
-        particles="results/aperture/particles.parquet",
-        summary="results/aperture/summary.csv",
-        predictions="results/aperture/predictions.parquet",
-        boundaries="results/aperture/boundaries.csv",
+        ring=upstream("ring/ring.json"),
+        particles=upstream("particles/particles.parquet"),
+        summary=upstream("aperture_accuracy/summary.csv"),
+        predictions=upstream("aperture_accuracy/predictions.parquet"),
+        boundaries=upstream("aperture_accuracy/boundaries.csv"),
     output:
-        figures=directory("results/aperture/_figures"),
-    params:
-        code=steps.script("aperture_figures"),
-    log:
-        "logs/aperture_figures.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/aperture_figures.py"
+        figures=directory(cached("aperture_figures/figures")),

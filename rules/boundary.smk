@@ -1,64 +1,29 @@
 # Boundary: the cheap search, for users who only want their aperture.
 
 
-rule search:
+use rule step as search with:
     """Find the aperture of one lattice at one momentum offset."""
     input:
-        ring=steps.input("ring"),
+        ring=upstream("ring/ring.json"),
     output:
-        case="results/cache/search/{step}/case.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/search/{step}.log",
-    threads: max(1, plan.local * (workflow.resource_settings.cores or 1) // len(aperture.searches))
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/search.py"
+        case=cached("search/case.json"),
+    threads: steps.search_threads
 
 
-rule boundary_tables:
+use rule step as boundary_tables with:
     """Gather the apertures of all lattices and offsets."""
     input:
-        cases=[search / "case.json" for search in aperture.searches.values()],
+        cases=all_upstream("search/case.json"),
     output:
-        points="results/boundary/points.csv",
-        losses="results/boundary/inner_losses.csv",
-        summary="results/boundary/summary.csv",
-    params:
-        settings=[list(case) for case in aperture.searches],
-        code=steps.script("boundary_tables"),
-    log:
-        "logs/boundary_tables.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/boundary_tables.py"
+        points=cached("boundary_tables/points.csv"),
+        losses=cached("boundary_tables/inner_losses.csv"),
+        summary=cached("boundary_tables/summary.csv"),
 
 
-rule boundary_figures:
+use rule step as boundary_figures with:
     """Draw the figures of the boundary page."""
     input:
-        points="results/boundary/points.csv",
-        summary="results/boundary/summary.csv",
+        points=upstream("boundary_tables/points.csv"),
+        summary=upstream("boundary_tables/summary.csv"),
     output:
-        figures=directory("results/boundary/_figures"),
-    params:
-        code=steps.script("boundary_figures"),
-    log:
-        "logs/boundary_figures.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/boundary_figures.py"
+        figures=directory(cached("boundary_figures/figures")),

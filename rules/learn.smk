@@ -1,136 +1,64 @@
 # The rules that both studies share: pca → kernel → train → predict, fit, and audit.
 
 
-rule pca:
+use rule step as pca with:
     """Fit the scaling and principal components that a kernel sees."""
     input:
-        dataset=steps.input("dataset"),
-        circuit=steps.input("circuit"),
+        dataset=upstream(*DATASET),
+        circuit=given("circuit"),
     output:
-        projection="results/cache/pca/{step}/projection.npz",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/pca/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/pca.py"
+        state=cached("pca/state.npz"),
 
 
-rule kernel:
+use rule step as kernel with:
     """Compute and keep the Gram matrices of some members."""
     input:
-        dataset=steps.input("dataset"),
-        projection=steps.input("projection"),
+        dataset=upstream(*DATASET),
+        preprocessing=upstream("pca/state.npz"),
     output:
-        grams="results/cache/kernel/{step}/grams.npz",
-        seconds="results/cache/kernel/{step}/seconds.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/kernel/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/kernel.py"
+        grams=cached("kernel/grams.npz"),
+        seconds=cached("kernel/seconds.json"),
 
 
-rule train:
+use rule step as train with:
     """Boost some members, computing their Gram matrices if none were kept."""
     input:
-        dataset=steps.input("dataset"),
-        projection=steps.input("projection"),
-        grams=steps.input("grams"),
-        seconds=steps.input("seconds"),
+        dataset=upstream(*DATASET),
+        preprocessing=upstream("pca/state.npz"),
+        grams=all_upstream("kernel/grams.npz"),
+        seconds=all_upstream("kernel/seconds.json"),
     output:
-        members="results/cache/train/{step}/members.npz",
-        seconds="results/cache/train/{step}/seconds.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/train/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/train.py"
+        state=cached("train/state.npz"),
+        seconds=cached("train/seconds.json"),
 
 
-rule predict:
+use rule step as predict with:
     """Take some members' decisions on the rows that are scored."""
     input:
-        dataset=steps.input("dataset"),
-        projection=steps.input("projection"),
-        members=steps.input("members"),
+        dataset=upstream(*DATASET),
+        preprocessing=upstream("pca/state.npz"),
+        members=upstream("train/state.npz"),
     output:
-        votes="results/cache/predict/{step}/votes.npz",
-        seconds="results/cache/predict/{step}/seconds.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/predict/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/predict.py"
+        votes=cached("predict/votes.npz"),
+        seconds=cached("predict/seconds.json"),
 
 
-rule fit:
+use rule step as fit with:
     """Train a model that needs no Gram matrix, and take its votes."""
     input:
-        dataset=steps.input("dataset"),
-        circuit=steps.input("circuit"),
+        dataset=upstream(*DATASET),
+        circuit=given("circuit"),
     output:
-        arrays="results/cache/fit/{step}/arrays.npz",
-        votes="results/cache/fit/{step}/votes.npz",
-        seconds="results/cache/fit/{step}/seconds.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/fit/{step}.log",
+        state=cached("fit/state.npz"),
+        votes=cached("fit/votes.npz"),
+        seconds=cached("fit/seconds.json"),
     priority: 1  # these are the longest jobs, so none should be left to run alone at the end
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/fit.py"
 
 
-rule audit:
+use rule step as audit with:
     """Check a sample of a quantum model's numbers against the reference engine."""
     input:
-        dataset=steps.input("dataset"),
-        arrays=steps.input("arrays"),
+        dataset=upstream(*DATASET),
+        state=upstream("pca/state.npz", "fit/state.npz"),
     output:
-        audit="results/cache/audit/{step}/audit.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/audit/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/audit.py"
+        audit=cached("audit/audit.json"),

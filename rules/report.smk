@@ -1,141 +1,85 @@
 # Each target's section, and the pages that join sections.
 
+SECTIONS = expand("{target}_section/section.json", target=["tagging", "aperture", "boundary", "studies"])
 
-rule tagging_section:
-    """Write what the pages say of tagging."""
+
+use rule step as tagging_section with:
+    """Write what the pages say of the target tagging."""
     input:
-        dataset=tagging.dataset.folder,
-        checksums=tagging.checksums,
-        summary="results/tagging/summary.csv",
-        bins="results/tagging/bins.csv",
-        differences="results/tagging/differences.csv",
-        figures="results/tagging/_figures",
-        audits=[file for model in tagging.models.values() for file in model.audit],
-        arrays=[file for model in tagging.models.values() for file in model.arrays],
-        simulation="results/tagging/simulation.json" if tagging.simulated else [],
-        models=expand("results/tagging/{model}/model.npz", model=tagging.models),
+        dataset=upstream("ingest/dataset"),
+        summary=upstream("tagging_efficiency/summary.csv"),
+        bins=upstream("tagging_efficiency/bins.csv"),
+        differences=upstream("tagging_efficiency/differences.csv"),
+        figures=upstream("tagging_figures/figures"),
+        simulation=all_upstream("simulation_targets/simulation.json"),
+        state=all_upstream(*STATE),
+        audits=all_upstream("audit/audit.json"),
+        template=given("template"),
+        template_parts=given("template_parts"),
     output:
-        section="results/cache/sections/tagging.json",
+        section=cached("tagging_section/section.json"),
         gallery=gallery("tagging"),
-    params:
-        settings=tagging.section,
-        code=steps.template("section", "tagging"),
-    log:
-        "logs/tagging_section.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/section.py"
 
 
-rule aperture_section:
-    """Write what the pages say of aperture."""
+use rule step as aperture_section with:
+    """Write what the pages say of the target aperture."""
     input:
-        optics=aperture.ring / "optics.json",
-        particles="results/aperture/particles.parquet",
-        summary="results/aperture/summary.csv",
-        figures="results/aperture/_figures",
-        audits=[file for model in aperture.models.values() for file in model.audit],
-        arrays=[file for model in aperture.models.values() for file in model.arrays],
+        optics=upstream("ring/optics.json"),
+        particles=upstream("particles/particles.parquet"),
+        summary=upstream("aperture_accuracy/summary.csv"),
+        figures=upstream("aperture_figures/figures"),
+        state=all_upstream(*STATE),
+        audits=all_upstream("audit/audit.json"),
+        template=given("template"),
+        template_parts=given("template_parts"),
     output:
-        section="results/cache/sections/aperture.json",
+        section=cached("aperture_section/section.json"),
         gallery=gallery("aperture"),
-    params:
-        settings=aperture.section,
-        code=steps.template("section", "aperture"),
-    log:
-        "logs/aperture_section.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/section.py"
 
 
-rule boundary_section:
-    """Write what the pages say of the boundary search."""
+use rule step as boundary_section with:
+    """Write what the pages say of the target boundary."""
     input:
-        summary="results/boundary/summary.csv",
-        figures="results/boundary/_figures",
-        optics=[ring / "optics.json" for ring in aperture.rings.values()],
+        optics=all_upstream("ring/optics.json"),
+        summary=upstream("boundary_tables/summary.csv"),
+        figures=upstream("boundary_figures/figures"),
+        template=given("template"),
+        template_parts=given("template_parts"),
     output:
-        section="results/cache/sections/boundary.json",
+        section=cached("boundary_section/section.json"),
         gallery=gallery("boundary"),
-    params:
-        settings=aperture.search_section,
-        code=steps.template("section", "boundary"),
-    log:
-        "logs/boundary_section.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/section.py"
 
 
-rule studies_section:
-    """Write what the pages say of the studies."""
+use rule step as studies_section with:
+    """Write what the pages say of the target studies."""
     input:
-        figures=studies.files(".csv", ".png", ".pdf"),
-        claims="results/studies/claims.csv",
-        audits=[audit for _, audit in studies.audited],
+        scans=all_upstream("scan/scan.csv", "scan/scan.png"),
+        binning=all_upstream("binning/binning.png", "binning/dilution.csv", "binning/dilution.png"),
+        drawings=all_upstream("wigner/wigner.png", "ghz/ghz.png", "circuits/circuit.png"),
+        claims=upstream("claims/claims.csv"),
+        audits=all_upstream("audit/audit.json"),
+        template=given("template"),
+        template_parts=given("template_parts"),
     output:
-        section="results/cache/sections/studies.json",
+        section=cached("studies_section/section.json"),
         gallery=gallery("studies"),
-    params:
-        settings=studies.section,
-        code=steps.template("section", "studies"),
-    log:
-        "logs/studies_section.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/section.py"
 
 
-rule page:
+use rule step as page with:
     """Make one target's page."""
     input:
-        sections=["results/cache/sections/{target}.json"],
+        sections=all_upstream(*SECTIONS),
+        template=given("template"),
+        template_parts=given("template_parts"),
     output:
-        page="results/{target,[a-z]+}/report.html",
-    params:
-        code=steps.template("report", "page"),
-    log:
-        "logs/page/{target}.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/report.py"
+        page=cached("page/report.html"),
 
 
-rule report:
+use rule step as report with:
     """Join every section in one page."""
     input:
-        sections=expand("results/cache/sections/{target}.json", target=TARGETS),
+        sections=all_upstream(*SECTIONS),
+        template=given("template"),
+        template_parts=given("template_parts"),
     output:
-        page="results/report.html",
-    params:
-        code=steps.template("report", "page"),
-    log:
-        "logs/report.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/report.py"
+        page=cached("report/report.html"),

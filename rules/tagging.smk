@@ -1,214 +1,91 @@
 # Tagging: from events to datasets, and from votes to calibrated taggers and their efficiency.
 
 
-rule simulate:
+use rule step as simulate with:
     """Decay B mesons with Pythia and pass them through the parametrised detector."""
     input:
-        detector=steps.input("detector"),
+        detector=given("detector"),
     output:
-        events="results/cache/simulate/{step}/events.parquet",
-        counts="results/cache/simulate/{step}/counts.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/simulate/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/simulate.py"
+        events=cached("simulate/events.parquet"),
+        counts=cached("simulate/counts.json"),
 
 
-rule ingest:
+use rule step as ingest with:
     """Read event files into a dataset, accounting for every row."""
     input:
-        events=steps.input("events"),
-        test_events=steps.input("test_events"),
+        simulated=all_upstream("simulate/events.parquet"),
+        events=given("events"),
+        test_events=given("test_events"),
     output:
-        dataset=directory("results/cache/ingest/{step}"),
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/ingest/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/ingest.py"
+        dataset=directory(cached("ingest/dataset")),
 
 
-rule checksums:
-    """Take the checksums of the event files, for the record."""
-    input:
-        files=steps.input("files"),
-    output:
-        checksums="results/cache/checksums/{step}/checksums.json",
-    params:
-        settings=steps.settings,
-        code=steps.code,
-    log:
-        "logs/checksums/{step}.log",
-    resources:
-        mem_mb=steps.memory,
-        runtime=steps.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/checksums.py"
-
-
-rule calibrate:
+use rule step as calibrate with:
     """Calibrate a model's vote on validation events, and tag the test events."""
     input:
-        dataset=tagging.dataset.folder,
-        votes=lambda wildcards: tagging.models[wildcards.model].votes,
-        audit=lambda wildcards: tagging.models[wildcards.model].audit,
+        dataset=upstream("ingest/dataset"),
+        votes=all_upstream(*VOTES),
+        audits=all_upstream("audit/audit.json"),
     output:
-        calibration="results/tagging/{model}/calibration.npz",
-        predictions="results/tagging/{model}/predictions.parquet",
-    params:
-        code=steps.script("calibrate"),
-    log:
-        "logs/calibrate/{model}.log",
-    resources:
-        mem_mb=tagging.scoring.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/calibrate.py"
+        calibration=cached("calibrate/calibration.npz"),
+        predictions=cached("calibrate/predictions.parquet"),
 
 
-rule save_model:
+use rule step as save_model with:
     """Put a trained and calibrated model in one file."""
     input:
-        dataset=tagging.dataset.folder,
-        arrays=lambda wildcards: tagging.models[wildcards.model].arrays,
-        calibration="results/tagging/{model}/calibration.npz",
+        dataset=upstream("ingest/dataset"),
+        state=all_upstream(*STATE),
+        calibration=upstream("calibrate/calibration.npz"),
     output:
-        model="results/tagging/{model}/model.npz",
-    params:
-        settings=lambda wildcards: sorted_keys(tagging.models[wildcards.model].settings),
-        code=steps.script("save_model"),
-    log:
-        "logs/save_model/{model}.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/save_model.py"
+        model=cached("save_model/model.npz"),
 
 
-rule tag:
+use rule step as tag with:
     """Tag every row of a file with a saved model."""
     input:
-        model=lambda wildcards: plan.apply.models[wildcards.tagger],
-        events=lambda wildcards: plan.apply.files[wildcards.stem],
+        trained_model=all_upstream("save_model/model.npz"),
+        saved_model=given("saved_model"),
+        events=given("events"),
     output:
-        tags="results/tagging/{tagger}/applied/{stem}.parquet",
-    params:
-        stamp=plan.apply.stamp,
-        code=plan.apply.code,
-    log:
-        "logs/tag/{tagger}/{stem}.log",
-    resources:
-        mem_mb=lambda wildcards: plan.apply.size(wildcards).memory_mb,
-        runtime=lambda wildcards: plan.apply.size(wildcards).minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/tag.py"
+        tags=cached("tag/tags.parquet"),
 
 
-rule tagging_curve:
+use rule step as tagging_curve with:
     """Measure an ensemble's ε_eff at each number of members and generations."""
     input:
-        dataset=tagging.dataset.folder,
-        votes=lambda wildcards: tagging.models[wildcards.model].votes,
+        dataset=upstream("ingest/dataset"),
+        votes=all_upstream(*VOTES),
     output:
-        curve="results/tagging/{model}/curve.csv",
-    params:
-        settings={"bins": tagging.settings.bins},
-        code=steps.script("tagging_curve"),
-    log:
-        "logs/tagging_curve/{model}.log",
-    resources:
-        mem_mb=tagging.scoring.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/tagging_curve.py"
+        curve=cached("tagging_curve/curve.csv"),
 
 
-rule tagging_efficiency:
+use rule step as tagging_efficiency with:
     """Measure each tagger's ε_eff, in total and by bin, and compare the taggers in pairs."""
     input:
-        dataset=tagging.compared.folder,
-        predictions=expand("results/tagging/{model}/predictions.parquet", model=tagging.models),
+        dataset=upstream("ingest/dataset"),
+        predictions=all_upstream("calibrate/predictions.parquet"),
     output:
-        summary="results/tagging/summary.csv",
-        bins="results/tagging/bins.csv",
-        differences="results/tagging/differences.csv",
-    params:
-        settings=tagging.evaluation,
-        code=steps.script("tagging_efficiency"),
-    log:
-        "logs/tagging_efficiency.log",
-    resources:
-        mem_mb=tagging.scoring.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/tagging_efficiency.py"
+        summary=cached("tagging_efficiency/summary.csv"),
+        bins=cached("tagging_efficiency/bins.csv"),
+        differences=cached("tagging_efficiency/differences.csv"),
 
 
-rule tagging_figures:
+use rule step as tagging_figures with:
     """Draw the figures of the tagging page."""
     input:
-        summary="results/tagging/summary.csv",
-        bins="results/tagging/bins.csv",
-        predictions=expand("results/tagging/{model}/predictions.parquet", model=tagging.models),
-        curves=expand("results/tagging/{model}/curve.csv", model=tagging.ensembles),
+        summary=upstream("tagging_efficiency/summary.csv"),
+        bins=upstream("tagging_efficiency/bins.csv"),
+        predictions=all_upstream("calibrate/predictions.parquet"),
+        curves=all_upstream("tagging_curve/curve.csv"),
     output:
-        figures=directory("results/tagging/_figures"),
-    params:
-        code=steps.script("tagging_figures"),
-    log:
-        "logs/tagging_figures.log",
-    resources:
-        mem_mb=tagging.scoring.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/tagging_figures.py"
+        figures=directory(cached("tagging_figures/figures")),
 
 
-rule simulation_targets:
+use rule step as simulation_targets with:
     """Set what the simulation gave beside Belle II's published figures."""
     input:
-        counts=[chunk / "counts.json" for chunk in tagging.chunks],
-        detector=tagging.detector,
+        counts=all_upstream("simulate/counts.json"),
+        detector=given("detector"),
     output:
-        targets="results/tagging/simulation.json",
-    params:
-        code=steps.script("simulation_targets"),
-    log:
-        "logs/simulation_targets.log",
-    resources:
-        mem_mb=LIGHT.memory_mb,
-        runtime=LIGHT.minutes,
-    conda:
-        ENVIRONMENT
-    script:
-        "../scripts/simulation_targets.py"
+        targets=cached("simulation_targets/simulation.json"),

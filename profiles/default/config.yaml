@@ -1,7 +1,7 @@
-# Code is left out because each rule's params hold a digest of its script and of the library files
-# that it uses. Snakemake's own check misses imports, and reruns a script whose date alone changed.
-rerun-triggers: [mtime, params, input, software-env]
+# A step's path covers its settings, inputs, code and libraries, so Snakemake need not compare them.
+# If it did, a new date on a script, or a moved checkout, would rerun everything.
+rerun-triggers: [mtime]
 # Jobs are single-threaded, so solving for the best schedule gains nothing and costs time.
 scheduler: greedy
-# What a killed job left half written is made again.
+# What a killed job left behind is made again.
 rerun-incomplete: true

@@ -1,51 +1,42 @@
-"""Which module implements each kind of model and kernel.
+"""The package of each kind of model.
 
-They are imported by name, so that a job pays for, and is rerun by, only the ones that it uses.
-
-A model's module has `voter(settings, names, arrays)`, which gives a function from a dataset's
-features to votes; `fit(settings, dataset)`, which gives those arrays; and, if it is a quantum
-model, `audit(settings, names, arrays, features)`.
+A package has a `spec` module that defines `SPEC`, and a `model` module that defines `MODEL`. They
+are imported by name, so that a job loads only its own model, and only that model's code reruns it.
 """
 
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-MODELS = {
-    "ensemble": "learn.ensemble.model",
-    "vqc": "learn.vqc.model",
-    "tracks": "tagging.track_tagger.model",
-    "bdt": "learn.baselines.bdt.model",
-    "mlp": "learn.baselines.mlp.model",
+PACKAGES = {
+    "ensemble": "learn.ensemble",
+    "vqc": "learn.vqc",
+    "tracks": "tagging.track_tagger",
+    "bdt": "learn.baselines.bdt",
+    "mlp": "learn.baselines.mlp",
 }
-TRACK_BASELINES = (
-    "tagging.track_tagger.baselines"  # stands in for a model with `use_tracks`, and calls it
-)
-KERNELS = {
-    "gaussian": ("quantum.gaussian.kernel", "GaussianKernel"),
-    "qubit": ("quantum.qubit.kernel", "QubitKernel"),
-    "circuit": ("quantum.qubit.user_circuits", "stored_kernel"),
-}
-ALL_MODULES = (*MODELS.values(), TRACK_BASELINES, *(module for module, _ in KERNELS.values()))
+DEFAULT_TYPE = "ensemble"
+# With `use_tracks`, this module's model gives a baseline the inputs of the track tagger.
+_TRACK_INPUTS = "quarkring.tagging.track_tagger.baselines"
 
 
-def modules(settings: Mapping[str, Any]) -> list[str]:
-    """The modules that a job with these settings imports by name."""
-    model = [MODELS[settings["type"]]] if "type" in settings else []
-    model += [TRACK_BASELINES] if settings.get("use_tracks") else []
-    return model + ([KERNELS[settings["kernel"]["map"]][0]] if "kernel" in settings else [])
+def module_name(model_type: str, part: str) -> str:
+    return f"quarkring.{PACKAGES[model_type]}.{part}"
 
 
-def model_module(settings: Mapping[str, Any]) -> Any:
-    name = TRACK_BASELINES if settings.get("use_tracks") else MODELS[settings["type"]]
-    return import_module(f"quarkring.{name}")
+def load(model_type: str, part: str) -> Any:
+    return import_module(module_name(model_type, part))
 
 
-def kernel_module(settings: Mapping[str, Any]) -> Any:
-    return import_module(f"quarkring.{KERNELS[settings['map']][0]}")
+def model_modules(settings: Mapping[str, Any]) -> list[str]:
+    """The modules that `model_class` imports for these settings."""
+    wrapper = [_TRACK_INPUTS] if settings.get("use_tracks") else []
+    return [*wrapper, module_name(settings["type"], "model")]
 
 
-def make_kernel(settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> Any:
-    """`arrays` are those that the `pca` rule stored, among which is a user's own circuit."""
-    arguments = dict(settings) | ({"circuit": arrays["circuit"]} if "circuit" in arrays else {})
-    return getattr(kernel_module(settings), KERNELS[arguments.pop("map")][1])(**arguments)
+def model_class(settings: Mapping[str, Any]) -> Any:
+    return import_module(model_modules(settings)[0]).MODEL
+
+
+def all_model_modules() -> list[str]:
+    return [_TRACK_INPUTS, *(module_name(name, "model") for name in PACKAGES)]

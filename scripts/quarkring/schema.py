@@ -1,8 +1,8 @@
-"""The vocabulary of the config's checks: kinds of value, and sections that know their keys."""
+"""Types of value, and sections that know their keys, for the config and the detector file."""
 
 import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -22,6 +22,7 @@ def _number(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value  # an estimator's NumPy array
     return [] if value is None else value if isinstance(value, list | tuple) else [value]
 
 
@@ -34,14 +35,15 @@ Real = Annotated[float, BeforeValidator(_number)]
 Positive = Annotated[Real, Field(gt=0)]
 NonNegative = Annotated[Real, Field(ge=0)]
 Fraction = Annotated[Real, Field(gt=0, le=1)]
+Probability = Annotated[Real, Field(ge=0, le=1)]
 Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
 Texts = Annotated[list[str], Listed]
 
 
-def fault(key: str, message: str) -> PydanticCustomError:
+def key_fault(key: str, message: str) -> PydanticCustomError:
     """An error at `key`, which is relative to the section that raises it."""
-    return PydanticCustomError("fault", "{message}", {"key": key, "message": message})
+    return PydanticCustomError("key_fault", "{message}", {"key": key, "message": message})
 
 
 def nearest(word: Any, choices: Iterable[str]) -> str:
@@ -61,20 +63,20 @@ class ConfigSection(BaseModel):
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 if key in cls.nested:
-                    raise fault(key, f"unknown key; did you mean {cls.nested[key]}.{key}?")
-                raise fault(str(key), f"unknown key; {nearest(key, cls.model_fields)}")
+                    raise key_fault(key, f"unknown key; did you mean {cls.nested[key]}.{key}?")
+                raise key_fault(str(key), f"unknown key; {nearest(key, cls.model_fields)}")
         return given
 
 
 def one_of(
-    key: str, sections: dict[str, type[ConfigSection]], default: str, given: Any
+    key: str, sections: Mapping[str, type[ConfigSection]], default: str, given: Any
 ) -> ConfigSection:
     """A mapping, checked as the section that its `key` names."""
     if not isinstance(given, dict):
-        raise fault("", f"expected keys and values, such as {{{key}: {default}}}.")
+        raise key_fault("", f"expected keys and values, such as {{{key}: {default}}}.")
     name = _lower(given.get(key, default))
     if not isinstance(name, str) or name not in sections:
-        raise fault(key, f"{name!r} is unknown; {nearest(name, sections)}")
+        raise key_fault(key, f"{name!r} is unknown; {nearest(name, sections)}")
     return sections[name].model_validate(given | {key: name})
 
 
@@ -89,8 +91,8 @@ def _one_line(error: ValidationError, given: Any) -> str:
     """The first fault. Pydantic reports each alternative of a union apart, so join those."""
     faults = [(_key(each["loc"], given), each) for each in error.errors()]
     key, first = max(faults, key=lambda pair: pair[0].startswith(f"{faults[0][0]}["))
-    if first["type"] == "fault":
-        return f"{'.'.join(filter(None, [key, first['ctx']['key']]))}: {first['msg']}"
+    if first["type"] == "key_fault":
+        return f"{_dotted(key, first['ctx']['key'])}: {first['msg']}"
     wanted = [
         "keys and values" if each["type"].endswith(("model_type", "dict_type")) else each["msg"]
         for at, each in faults
@@ -98,10 +100,15 @@ def _one_line(error: ValidationError, given: Any) -> str:
     ]
     wanted = [re.sub(r"^Input should be |, unable to parse.*", "", text) for text in wanted]
     if first["type"] == "missing":
-        return f"{key}.{first['loc'][-1]}: is missing."
+        return f"{_dotted(key, first['loc'][-1])}: is missing."
     if first["type"] == "too_short":
-        return f"{key}: give at least one."
-    return f"{key}: {first['input']!r} is not allowed; it should be {' or '.join(wanted)}."
+        least = first["ctx"]["min_length"]
+        return f"{key}: give at least {'one' if least == 1 else least}."
+    return f"{_dotted(key)}: {first['input']!r} is not allowed; it should be {' or '.join(wanted)}."
+
+
+def _dotted(*keys: Any) -> str:
+    return ".".join(str(key) for key in keys if key != "") or "the top level"
 
 
 def _key(location: tuple[Any, ...], given: Any) -> str:

@@ -7,6 +7,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from quarkring.studies.diagram import Gate, lay_out
 from running import ROOT
 from scipy import stats
 
@@ -14,7 +15,6 @@ from quarkring import GaussianKernel, QubitKernel, UserError, tagging_efficiency
 from quarkring.report.style import DEFAULT_MODELS, colours
 from quarkring.studies import claims, wigner
 from quarkring.studies.circuits import qubit_gates
-from quarkring.studies.diagram import Gate, lay_out
 from quarkring.studies.points import Measurement, Point, estimate, read_points, write_points
 from quarkring.tagging.efficiency import paired_difference
 from quarkring.workflow.plan.targets import Plan

@@ -227,7 +227,8 @@ def test_anything_else_is_no_cut(table, cut):
 
 def test_parquet_needs_neither_the_root_nor_the_csv_library(tmp_path):
     code = (
-        f"import sys; sys.path[:0] = {sys.path!r}; from quarkring.tagging.events import ingest, read as events;"
+        f"import sys; sys.path[:0] = {sys.path!r}; "
+        "from quarkring.tagging.events import ingest, read as events;"
         f"list(events.stream_features({str(save(EVENTS, tmp_path / 'a.parquet'))!r}, ['Mbc']));"
         "print({'uproot', 'pyarrow.csv'} & set(sys.modules))"
     )

@@ -4,6 +4,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from quarkring.workflow.plan.inputs import by_stem, lattice_names
 from running import PRESETS, ROOT
 
 from quarkring import UserError
@@ -11,7 +12,6 @@ from quarkring.workflow.config.loading import check_yaml_text
 from quarkring.workflow.config.sections import ApertureConfig, Config, TaggingConfig
 from quarkring.workflow.config.specs import SPECS, GaussianSpec, QubitSpec
 from quarkring.workflow.digests import LIBRARY, checksum, code_files
-from quarkring.workflow.plan.inputs import by_stem, lattice_names
 from quarkring.workflow.plan.targets import Plan
 
 

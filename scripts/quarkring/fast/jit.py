@@ -1,4 +1,7 @@
-"""Numba compilation, cached on disk safely when jobs start together."""
+"""Numba compilation, cached on disk safely when jobs start together.
+
+This package is the only one that uses Numba's internals: its cache here, and `cgutils` in `simd`.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -9,7 +12,7 @@ import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
 
-_SOURCES = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "simd.py"))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()
 
 
@@ -36,7 +39,7 @@ class _SharedCache(FunctionCache):
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """A cached kernel that releases the GIL. It may call compiled code of its own file only."""
+    """A cached kernel that releases the GIL. It may call code of its own file or of `fast`."""
     kernel: Any = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
     kernel._cache = _SharedCache(function)
     return kernel

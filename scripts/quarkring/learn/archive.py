@@ -1,8 +1,10 @@
 """Named arrays in NumPy's .npz, written and read one at a time, and never pickled."""
 
 import zipfile
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +28,12 @@ def read_archive(path: str | Path) -> Arrays:
         raise UserError(
             f"{path} is cut short, or is no .npz file. Delete it and run again."
         ) from None
+
+
+def read_archives(paths: Iterable[str | Path]) -> Arrays:
+    """The arrays of several archives, as if they were in one."""
+    archives: list[Any] = list(map(read_archive, paths))
+    return ChainMap(*archives)
 
 
 def prefixed(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:

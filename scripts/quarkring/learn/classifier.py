@@ -1,17 +1,14 @@
 """What the classifiers share in following scikit-learn's conventions."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from quarkring.errors import UserError
-from quarkring.quantum.kernel import Kernel
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
@@ -22,17 +19,25 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[positive.astype(int)]
 
     def _training_set(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, **checks: Any
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        classes: ArrayLike | None = None,
+        **checks: Any,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows, their labels as ±1, and their weights."""
         rows, labels = validate_data(self, X, y, dtype=[np.float64, np.float32], **checks)
         check_classification_targets(labels)
-        self.classes_, index = np.unique(labels, return_inverse=True)
+        self.classes_ = np.unique(labels if classes is None else np.append(labels, classes))
         if len(self.classes_) != 2:
             count = "1 class" if len(self.classes_) == 1 else f"{len(self.classes_)} classes"
             raise UserError(f"Only binary classification is supported, and y has {count}.")
-        weight = _check_sample_weight(sample_weight, rows, dtype=float, ensure_non_negative=True)
-        return rows, 2.0 * index - 1, weight
+        return (
+            rows,
+            2.0 * (labels == self.classes_[1]) - 1,
+            checked_weights(sample_weight, len(rows)),
+        )
 
     def _rows(self, X: ArrayLike, **checks: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -44,54 +49,13 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-@dataclass
-class _Function(Kernel):
-    function: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    engine, shots = "reference", None
-
-    def _embed(self, rows: np.ndarray) -> np.ndarray:
-        return rows
-
-    def _overlaps(self, left: np.ndarray, right: np.ndarray, double: bool) -> np.ndarray:
-        return self.function(left, right)
-
-
-def _look_up(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return matrix[:, columns]
-
-
-class KernelClassifier(BinaryClassifier):
-    """`kernel` is one of ours, any function of two sets of rows, or "precomputed"."""
-
-    kernel: Any
-
-    @property
-    def _own_gram(self) -> bool:
-        """Whether nobody else can hold the Gram matrix, so that the solver may write to it."""
-        return isinstance(self.kernel, Kernel)
-
-    def _fitted_kernel(self) -> Kernel:
-        if isinstance(self.kernel, Kernel):
-            return clone(self.kernel)  # changing its parameters must not change a fitted model
-        if self.kernel == "precomputed":
-            return _Function(_look_up)
-        if not callable(self.kernel):
-            raise UserError(f'kernel is {self.kernel!r}; it must be callable or "precomputed".')
-        return _Function(self.kernel)
-
-    def _gram(self, rows: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """K among the chosen rows, and what stands for each of them as a support vector."""
-        if self.kernel != "precomputed":
-            part = rows[chosen]
-            gram = np.asarray(self.kernel(part, part))
-            if not isinstance(self.kernel, Kernel) and not np.isfinite(gram).all():
-                raise UserError("The kernel gave NaN or infinity.")
-            return gram, part
-        if rows.shape[0] != rows.shape[1]:
-            raise UserError(f"A precomputed kernel must be square, not {rows.shape}.")
-        return rows if len(chosen) == len(rows) else rows[np.ix_(chosen, chosen)], chosen
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        return tags
+def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    """A weight for each row, from None, one number or a number for each."""
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(rows, 1 if sample_weight is None else sample_weight)
+    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weight.shape != (rows,):
+        raise UserError(f"sample_weight has the shape {weight.shape}; give {rows} numbers.")
+    if (weight < 0).any() or not weight.any():
+        raise UserError("Sample weights must not be negative, and at least one must be non-zero.")
+    return weight

@@ -13,7 +13,7 @@ Features stay in order of arrival so that writing them streams, whatever their s
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -35,9 +35,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.label)
 
+    def take(self, indices: np.ndarray) -> "Rows":
+        return Rows(self.features[indices], self.label[indices], self.weight[indices])
+
     @property
     def relative_weight(self) -> np.ndarray:
-        """Weights of mean 1, so that their unit does not change how strongly a model is held."""
+        """Weights of mean 1, so that their unit does not change the strength of a penalty."""
         return self.weight / self.weight.mean()
 
 
@@ -55,15 +58,20 @@ class Dataset:
 
     def rows(self, split: Split, start: int = 0, stop: int | None = None) -> Rows:
         """Rows [start, stop) of a split, or as many of them as it has."""
-        return Rows(
-            self._features(self.column("position", split, start, stop)),
-            self.column("label", split, start, stop),
-            self.column("weight", split, start, stop),
-        )
+        return self.take(split, slice(start, stop))
 
-    def member(self, number: int, events: int) -> Rows:
-        """The training rows of one member of an ensemble."""
-        return self.rows("train", number * events, (number + 1) * events)
+    def take(self, split: Split, indices: np.ndarray | slice) -> Rows:
+        """The rows at some places of a split."""
+        position, label, weight = (
+            np.array(self._mapped(name, split)[indices]) for name in ("position", "label", "weight")
+        )
+        return Rows(self._features(position), label, weight)
+
+    def count(self, rows: Mapping[Split, int | None]) -> int:
+        """The total of the first `rows` of each split, where None is all of it."""
+        return sum(
+            min(count or self.sizes[split], self.sizes[split]) for split, count in rows.items()
+        )
 
     def batches(self, split: Split, stop: int | None = None) -> Iterator[np.ndarray]:
         """The features of a split's first rows, a bounded number at a time."""
@@ -75,9 +83,12 @@ class Dataset:
         self, name: str, split: Split, start: int = 0, stop: int | None = None
     ) -> np.ndarray:
         """The `label` or `weight` of some rows, without reading their features."""
+        return np.array(self._mapped(name, split)[start:stop])
+
+    def _mapped(self, name: str, split: Split) -> np.ndarray:
         first = sum(self.sizes[earlier] for earlier in SPLITS[: SPLITS.index(split)])
         values = np.load(self.folder / f"{name}.npy", mmap_mode="r")
-        return np.array(values[first : first + self.sizes[split]][start:stop])
+        return values[first : first + self.sizes[split]]
 
     def _features(self, positions: np.ndarray) -> np.ndarray:
         # One segment is mapped at a time, so that resident memory stays small for any file.

@@ -12,7 +12,7 @@ import numpy as np
 from quarkring.errors import UserError
 from quarkring.learn.archive import Subarchive, prefixed, read_archive, write_archive
 from quarkring.learn.calibration import Calibration
-from quarkring.registry import MODELS, model_module
+from quarkring.registry import PACKAGES, model_class
 
 FORMAT_VERSION = 1
 
@@ -23,10 +23,10 @@ class SavedModel:
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.features: list[str] = arrays["features"].tolist()
         self.settings: dict[str, Any] = json.loads(arrays["settings"].item())
-        if self.settings["type"] not in MODELS:
+        if self.settings["type"] not in PACKAGES:
             raise UserError(f"Models of type {self.settings['type']!r} need a newer quarkring.")
         self._calibration = Calibration.from_state(Subarchive(arrays, "calibration"))
-        self._vote = model_module(self.settings).voter(self.settings, self.features, arrays)
+        self._model = model_class(self.settings)(self.settings, self.features, arrays)
 
     def vote(self, frame: Any) -> np.ndarray:
         """The raw output in [−1, 1], for a DataFrame or for an array in the order of `features`."""
@@ -44,7 +44,7 @@ class SavedModel:
             )
         if np.isinf(features).any():
             raise UserError("The features contain infinity; remove those rows, or make them NaN.")
-        return self._vote(features) if len(features) else np.empty(0)
+        return self._model.decision_function(features) if len(features) else np.empty(0)
 
     def decision_function(self, frame: Any) -> np.ndarray:
         """qr: the vote, calibrated so that ⟨|qr|⟩ = 1 − 2w."""

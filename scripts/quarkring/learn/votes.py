@@ -1,4 +1,4 @@
-"""What `predict` and `fit` leave for a study to judge.
+"""What `predict` and `fit` leave for a study to score.
 
 A file holds `alphas` [member, generation] and, for each split, h [member, generation, row]. A
 model that is no ensemble has one member of one generation, and its vote for h.
@@ -30,20 +30,34 @@ def write_votes(
     write_archive(path, arrays.items())
 
 
-def running_votes(paths: Iterable[str | Path], split: Split) -> Iterator[np.ndarray]:
-    """Σαh / Σα [generation, row] up to each generation, after each further member."""
+def accumulate_votes(members: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[np.ndarray]:
+    """The vote Σαh / Σα [generation, row] up to each generation, after each further member.
+
+    A member is given as its α [generation] and its h [generation, row].
+    """
     weighted: np.ndarray | float = 0.0
     total: np.ndarray | float = 0.0
-    for path in paths:
-        shard = read_archive(path)
-        for alphas, decisions in zip(shard["alphas"], shard[split], strict=True):
-            weighted = weighted + np.cumsum(alphas[:, None] * decisions, axis=0)
-            total = total + np.cumsum(alphas)[:, None]
-            yield np.clip(weighted / np.where(total, total, 1), -1, 1)
+    for alphas, decisions in members:
+        weighted = weighted + np.cumsum(alphas[:, None] * decisions, axis=0)
+        total = total + np.cumsum(alphas)[:, None]
+        yield np.clip(weighted / np.where(total, total, 1), -1, 1)
+
+
+def last(votes: Iterable[np.ndarray]) -> np.ndarray:
+    return deque(votes, maxlen=1)[0]
+
+
+def running_votes(paths: Iterable[str | Path], split: Split) -> Iterator[np.ndarray]:
+    """`accumulate_votes` of the members in some files."""
+    return accumulate_votes(
+        member
+        for shard in map(read_archive, paths)
+        for member in zip(shard["alphas"], shard[split], strict=True)
+    )
 
 
 def final_vote(paths: Iterable[str | Path], split: Split) -> np.ndarray:
-    return deque(running_votes(paths, split), maxlen=1)[0][-1]
+    return last(running_votes(paths, split))[-1]
 
 
 def partial_votes(
@@ -57,8 +71,3 @@ def partial_votes(
         if members == count
     }
     return [found[index] for index in range(len(stops))]
-
-
-def voted_rows(path: str | Path) -> int:
-    shard = read_archive(path)
-    return sum(shard[split].shape[-1] for split in shard if split != "alphas")

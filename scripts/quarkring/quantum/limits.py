@@ -1,4 +1,4 @@
-"""What the config must know of the engines before any job starts, without importing them."""
+"""The limits and defaults of the engines, which the config needs without importing them."""
 
 MAX_QUBITS = 20
 MAX_NOISY_QUBITS = 8  # a noisy state is 4ⁿ numbers
@@ -6,6 +6,8 @@ MAX_SQUEEZED_MODES = 2000
 MAX_MEASURED_ROWS = 20_000  # of a sampled or noisy Gram matrix, whose repair goes as their cube
 MAX_SHOTS = 10**9
 DEVICE_QUBITS = {"lima": 5, "belem": 5, "lagos": 7}
+DEPTH, BETA, GAMMA = 1, 0.1, 0.1  # of the Gaussian map, as in the tagging paper
+QUBITS, LAYERS = 10, 52  # of the qubit map, likewise
 MEDIAN_K = 0.25  # that `scale: auto` aims at; the tagging paper's depth-1 kernel has 0.24
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from quarkring.errors import UserError, check_count
+from quarkring.fast.hashing import splitmix64
 from quarkring.fast.jit import compiled, inlined
 from quarkring.quantum.limits import MAX_SHOTS
 
@@ -36,22 +37,16 @@ def sample(probabilities: np.ndarray, shots: int, seeds: np.ndarray) -> np.ndarr
     return flat.reshape(probabilities.shape)
 
 
-@inlined
-def _scramble(key: np.uint64) -> np.uint64:
-    """The SplitMix64 mixing function."""
-    key += np.uint64(0x9E3779B97F4A7C15)
-    key = (key ^ key >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ key >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return key ^ key >> np.uint64(31)
+_splitmix64 = inlined(splitmix64)
 
 
 @compiled
 def _hash(words: np.ndarray, seed: int) -> np.ndarray:
     keys = np.empty(len(words), np.uint64)
     for row in range(len(words)):
-        key = _scramble(np.uint64(seed))
+        key = _splitmix64(np.uint64(seed))
         for word in words[row]:
-            key = _scramble(key ^ np.uint64(word))
+            key = _splitmix64(key ^ np.uint64(word))
         keys[row] = key
     return keys
 
@@ -65,7 +60,7 @@ def _binomial(values: np.ndarray, n: int, seeds: np.ndarray) -> None:
         low = high = k = min(int((n + 1) * p), n)
         ways = whole - math.lgamma(k + 1) - math.lgamma(n - k + 1)
         below = above = math.exp(ways + k * math.log(p) + (n - k) * math.log1p(-p))
-        odds, left = p / (1 - p), (_scramble(seeds[i]) >> np.uint64(11)) / 2.0**53 - above
+        odds, left = p / (1 - p), (_splitmix64(seeds[i]) >> np.uint64(11)) / 2.0**53 - above
         while left > 0 and above + below > 1e-30:
             above, high = above * odds * (n - high) / (high + 1), high + 1
             below, low = below * low / (odds * (n - low + 1)), low - 1

@@ -1,11 +1,11 @@
 """Filling the templates in resources/report. Everything that they insert is escaped."""
 
 import base64
+import csv
 import json
 import math
-import platform
 from collections.abc import Mapping, Sequence
-from importlib import metadata
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,9 @@ import pandas as pd
 import yaml
 from markupsafe import Markup, escape
 
-from quarkring import __version__
-from quarkring.learn.hardware import hardware_cost
 from quarkring.report.tables import read_table
-from quarkring.studies.labels import axis_label, value_label
-from quarkring.workflow.job_records import costs
 
 PARTS = ("answer", "body", "audit", "record")
-LIBRARIES = (
-    *("snakemake", "numpy", "numba", "scikit-learn", "lightgbm", "qiskit", "qiskit-aer"),
-    *("thewalrus", "accelerator-toolbox", "pythia8mc"),
-)
 
 
 def _percent(value: float, error: float | None = None, digits: int = 1) -> str:
@@ -45,15 +37,16 @@ class _Gallery:
         self.folder = Path(folder)
         self.folder.mkdir()
 
-    def add(self, folder: str, name: str, caption: str) -> str:
+    def add(self, stem: str, name: str, caption: str) -> str:
         """Gives the image as the page holds it."""
-        image = Path(folder, f"{name}.png").read_bytes()
+        image = Path(f"{stem}.png").read_bytes()
         (self.folder / f"{name}.png").write_bytes(image)
         (self.folder / f"{name}.html").write_text(f"<p>{escape(caption)}</p>", "utf-8")
         return f"data:image/png;base64,{base64.b64encode(image).decode()}"
 
 
-def _template(folder: Path, name: str, **functions: Any) -> jinja2.Template:
+def _template(path: Path, **functions: Any) -> jinja2.Template:
+    folder = path.parent
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folder),
         autoescape=True,
@@ -66,33 +59,45 @@ def _template(folder: Path, name: str, **functions: Any) -> jinja2.Template:
         "json": lambda *parts: json.loads(Path(*parts).read_bytes()),
         "parquet": pd.read_parquet,
         "resource": lambda name: yaml.safe_load((folder.parent / name).read_bytes()),
-        "hardware_cost": hardware_cost,
-        "axis_label": axis_label,
-        "value_label": value_label,
         "percent": _percent,
     }
     environment.filters["count"] = lambda value: "–" if pd.isna(value) else f"{int(value):,}"
-    environment.filters["setting"] = lambda value: json.dumps(value, ensure_ascii=False)
-    environment.filters["typeset"] = _typeset
-    return environment.get_template(f"{name}.html")
-
-
-def write_section(
-    output: Any, templates: Path, settings: Mapping[str, Any], inputs: Mapping[str, Any]
-) -> None:
-    """A section's template defines its `title` and a macro for each of `PARTS`."""
-    template = _template(templates, settings["template"], image=_Gallery(output.gallery).add)
-    module: Any = template.make_module({"input": inputs, **settings})
-    parts = {part: str(getattr(module, part)()).strip() for part in PARTS}
-    section = {"id": settings["template"], "title": module.title, **parts}
-    Path(output.section).write_text(json.dumps(section))
-
-
-def write_page(path: str | Path, templates: Path, sections: Sequence[str]) -> None:
-    page = _template(templates, "page").render(
-        sections=[json.loads(Path(section).read_bytes()) for section in sections],
-        versions={"Python": platform.python_version(), "quarkring": __version__}
-        | {name: metadata.version(name) for name in LIBRARIES},
-        costs=costs(sections),
+    environment.filters["setting"] = lambda value: json.dumps(
+        value, ensure_ascii=False, sort_keys=True
     )
-    Path(path).write_text(page, "utf-8")
+    environment.filters["typeset"] = _typeset
+    return environment.get_template(path.name)
+
+
+def write_section(path: Path, gallery: Path, template: Path, values: Mapping[str, Any]) -> None:
+    """A section's template defines its `title` and a macro for each of `PARTS`."""
+    module: Any = _template(template, image=_Gallery(gallery).add, **values).module
+    parts = {part: str(getattr(module, part)()).strip() for part in PARTS}
+    path.write_text(json.dumps({"id": template.stem, "title": module.title, **parts}))
+
+
+def write_page(
+    path: Path,
+    template: Path,
+    sections: Sequence[str],
+    versions: Mapping[str, str],
+    benchmarks: Sequence[Sequence[str]],
+) -> None:
+    page = _template(template).render(
+        sections=[json.loads(Path(section).read_bytes()) for section in sections],
+        versions=versions,
+        costs=_costs(benchmarks),
+    )
+    path.write_text(page, "utf-8")
+
+
+def _costs(benchmarks: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
+    """The jobs, seconds and peak memory of each rule, from Snakemake's benchmark of each job."""
+    jobs = []
+    for rule, file in benchmarks:
+        with suppress(FileNotFoundError, StopIteration), Path(file).open() as table:
+            jobs.append({"rule": rule} | next(csv.DictReader(table, delimiter="\t")))
+    table = pd.DataFrame(jobs, columns=["rule", "s", "max_rss"]).set_index("rule")
+    by_rule = table.apply(pd.to_numeric, errors="coerce").groupby("rule")
+    costs = by_rule.agg(jobs=("s", "size"), seconds=("s", "sum"), megabytes=("max_rss", "max"))
+    return costs.sort_values("seconds", ascending=False).reset_index().to_dict("records")

@@ -63,7 +63,7 @@ def colours(models: Sequence[str]) -> dict[str, str]:
     return {model: DEFAULT_MODELS.get(model) or next(spare) for model in dict.fromkeys(models)}
 
 
-def tint(colour: str, amount: float) -> tuple[float, ...]:
+def tint(colour: str, amount: float) -> Any:
     """Towards white for an `amount` up to 1, and towards black for one down to −1."""
     return tuple(part + abs(amount) * ((amount > 0) - part) for part in to_rgb(colour))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.votes import final_vote, running_votes
+from quarkring.learn.votes import final_vote, last, running_votes
 from quarkring.report.style import GUIDE, figure
 from quarkring.studies.points import Point
 from quarkring.tagging.efficiency import tagging_efficiency
@@ -28,8 +28,7 @@ def measure_binning(
 ) -> tuple[pd.DataFrame, list[Point], pd.DataFrame]:
     """ε_eff of the raw vote by generation and binning, as a table and as points; and the published
     bins of the last generation's vote, raw and calibrated."""
-    for by_generation in running_votes(votes, "test"):  # noqa: B007 - the last has every member
-        pass
+    by_generation = last(running_votes(votes, "test"))
     count = by_generation.shape[1]
     flavour, weight = (dataset.column(name, "test", 0, count) for name in ("label", "weight"))
     rows, points = [], []

@@ -1,23 +1,20 @@
-"""Each model's circuit, as a drawing and as a table of gates."""
+"""A circuit as a drawing and as a table of gates. Its free parameters are the features."""
 
-from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from qiskit import QuantumCircuit
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from qiskit.circuit import CircuitInstruction, ControlledGate, QuantumCircuit
 
-from quarkring.learn.archive import Arrays
-from quarkring.learn.preprocessing import Preprocessing
-from quarkring.quantum.qubit.circuits import to_basis_gates
-from quarkring.registry import make_kernel, model_module
-from quarkring.report.style import figure, wrapped
-from quarkring.studies.diagram import SPACING, Gate, draw, lay_out
+from quarkring.report.style import figure, tint, wrapped
 
-DRAWN_MODES = 5
+DRAWN_DEPTH = 16  # what follows is left to the table
+INCHES_PER_WIRE, INCHES_PER_GATE = 0.5, 0.55
 
 
-def _in_layers(circuit: QuantumCircuit) -> list[Any]:
+def _in_layers(circuit: QuantumCircuit) -> list[CircuitInstruction]:
     """The same gates in an order that reads well: those on one qubit, those on two, and again."""
     reached, placed = dict.fromkeys(circuit.qubits, 0), []
     for instruction in circuit.data:
@@ -28,61 +25,56 @@ def _in_layers(circuit: QuantumCircuit) -> list[Any]:
     return [instruction for _, instruction in sorted(placed, key=lambda pair: pair[0])]
 
 
-def qubit_gates(circuit: QuantumCircuit, data: Collection[Any] = ()) -> Iterator[Gate]:
-    """Of a circuit whose gates have at most one control. `data` are the features' parameters."""
+def gate_table(circuit: QuantumCircuit) -> pd.DataFrame:
+    """Of a circuit whose gates have at most one control."""
+    rows = []
     for instruction in _in_layers(circuit):
-        *controls, target = (circuit.find_bit(qubit).index for qubit in instruction.qubits)
-        angles = instruction.operation.params
-        used = {each for angle in angles for each in getattr(angle, "parameters", ())}
-        yield Gate(
-            instruction.name[len(controls) :].capitalize(),
-            (target,),
-            next(iter(controls), None),
-            ", ".join(f"{a:.6g}" if isinstance(a, float) else str(a) for a in angles),
-            not used.isdisjoint(data),
+        gate, wires = instruction.operation, [circuit.find_bit(q).index for q in instruction.qubits]
+        controlled = isinstance(gate, ControlledGate)
+        angles = (f"{a:.6g}" if isinstance(a, float) else str(a) for a in gate.params)
+        rows.append(
+            {
+                "gate": gate.name[controlled:].capitalize(),
+                "targets": " ".join(map(str, wires[controlled:])),
+                "control": wires[0] if controlled else None,
+                "parameters": ", ".join(angles),
+                "takes_data": instruction.is_parameterized(),
+            }
         )
+    return pd.DataFrame(rows).astype({"control": "Int64"})
 
 
-def _mode_gates(modes: int, depth: int) -> Iterator[Gate]:
-    for operation in range(depth):
-        for i in range(modes):
-            if operation % 2 == 0:
-                yield Gate("D", (i,), None, f"βx[{i}]", True)
-            else:
-                yield Gate("S", tuple({i: 0, (i + 1) % modes: 0}), None, f"γx[{i}]", True)
+def _beginning(circuit: QuantumCircuit) -> tuple[QuantumCircuit, int]:
+    """The gates that fit in a drawing, and the number of columns that they take."""
+    part, columns = circuit.copy_empty_like(), [0] * circuit.num_qubits
+    part.global_phase = 0
+    for instruction in _in_layers(circuit):
+        wires = [circuit.find_bit(qubit).index for qubit in instruction.qubits]
+        crossed = slice(min(wires), max(wires) + 1)
+        if (column := max(columns[crossed]) + 1) > DRAWN_DEPTH:
+            break
+        columns[crossed] = [column] * len(columns[crossed])
+        part.append(instruction)
+    return part, max(columns)
 
 
-def model_circuit(settings: Mapping[str, Any], arrays: Arrays) -> tuple[list[Gate], list[str], str]:
-    """Its gates, its wires' names, and a few words on its size."""
-    features = Preprocessing.from_state(arrays).width
-    if settings["type"] == "vqc":
-        model = model_module(settings).restored(settings, arrays).model_
-        qubits, encoder = model.qubits, model.encoder
-        gates = [Gate("amplitudes", tuple(range(qubits)), None, "x / ‖x‖", True)]
-        gates = list(qubit_gates(encoder, set(encoder.parameters))) if model.by_angle else gates
-        gates += [*qubit_gates(model.ansatz.assign_parameters(arrays["weights"]))]
-        gates += [Gate("measure", (0,))]
-        size = f"{features} features on {qubits} qubits, {len(model.weights)} trained angles"
-    elif settings["kernel"]["map"] == "gaussian":
-        depth, modes = settings["kernel"]["depth"], min(features, DRAWN_MODES)
-        size = f"depth {depth} on {features} modes" + f", drawn for {modes}" * (modes < features)
-        return list(_mode_gates(modes, depth)), [f"mode {i}" for i in range(modes)], size
-    else:
-        circuit = to_basis_gates(make_kernel(settings["kernel"], arrays).template(features))
-        gates, qubits = list(qubit_gates(circuit, set(circuit.parameters))), circuit.num_qubits
-        size = f"{features} features on {qubits} qubits, {len(gates):,} gates"
-    return gates, [f"qubit {i}" for i in range(qubits)], size
+def draw_circuit(axes: Axes, circuit: QuantumCircuit, colour: str) -> None:
+    """With Qiskit's drawer, which colours by name: gates that take the features are shaded."""
+    shaded = {each.name for each in circuit.data if each.is_parameterized()}
+    faces = {each.name: "#FFFFFF" for each in circuit.data}
+    faces |= dict.fromkeys(shaded, to_hex(tint(colour, 0.75)))
+    faces |= dict.fromkeys(("cx", "cy", "cz", "cp", "target"), to_hex(tint(colour, 0.3)))
+    style: dict[str, Any] = {
+        "name": "bw",
+        "displaycolor": {n: (face, "#000000") for n, face in faces.items()},
+    }
+    circuit.draw("mpl", ax=axes, style=style, fold=-1, idle_wires=True)
 
 
-def gate_table(gates: list[Gate]) -> pd.DataFrame:
-    table = pd.DataFrame(gates).rename(columns={"name": "gate"}).astype({"control": "Int64"})
-    return table.assign(targets=[" ".join(map(str, gate.targets)) for gate in gates])
-
-
-def plot_circuit(
-    path: str | Path, gates: list[Gate], wires: list[str], title: str, colour: str
-) -> None:
-    width = max(4.5, SPACING * (lay_out(gates, len(wires))[1] + 2.2))
-    with figure(path, width, SPACING * len(wires) + 0.45) as canvas:
-        draw(canvas.subplots(), gates, wires, colour)
+def plot_circuit(path: str | Path, circuit: QuantumCircuit, title: str, colour: str) -> None:
+    part, columns = _beginning(circuit)
+    title += "; only the first gates are drawn" if len(part) < len(circuit) else ""
+    width = max(4.5, INCHES_PER_GATE * (columns + 2))
+    with figure(path, width, INCHES_PER_WIRE * circuit.width() + 0.6) as canvas:
         canvas.suptitle(wrapped(title, int(13 * width)), size="large")
+        draw_circuit(canvas.subplots(), part, colour)

@@ -1,108 +1,134 @@
-"""Verdicts on the papers' claims, from the measured points. resources/claims.yaml states them."""
+"""The papers' claims, each a function from the measured points to the checks that test it.
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+docs/studies.md gives the method. The bounds are our reading of the papers' words.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 
 import pandas as pd
-from scipy.special import stdtrit
 
-from quarkring.studies.labels import value_label
-from quarkring.studies.points import Measurement, Point, estimate
+from quarkring.studies.comparisons import Check, at, at_half_x, at_smallest, largest, pairs, verdict
+from quarkring.studies.points import Point
 
-HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot tell at this size"
-ONE_SIDED = 0.97725  # two standard deviations, where the error is well known
+Studies = Mapping[str, list[Point]]
+Checks = Iterator[Check]
 COLUMNS = [
     *("claim", "verdict", "study", "check", "control", "score", "against"),
     *("difference", "difference_err", "needed", "outcome"),
 ]
-Check = Mapping[str, Any]
 
 
-def outcome(found: Measurement, low: float, high: float) -> str:
-    """Whether the truth lies between `low` and `high`."""
-    reach = stdtrit(min(found.freedom, 1e9), ONE_SIDED) * found.error
-    if low < found.value - reach and found.value + reach < high:
-        return HOLDS
-    return FAILS if found.value + reach < low or found.value - reach > high else UNCLEAR
+def one_svm_overfits(studies: Studies) -> Checks:
+    found = largest(pairs(studies["overfitting"], at("rows", "test"), "one SVM", "train"), "x")
+    text = "{x} events: training events, less twice test events"
+    yield Check("overfitting", text, found, above=0, times=2)
 
 
-def verdict(outcomes: Sequence[str]) -> str:
-    return FAILS if FAILS in outcomes else UNCLEAR if UNCLEAR in outcomes else HOLDS
+def ensembles_double_the_efficiency(studies: Studies) -> Checks:
+    for other, text, control in (
+        ("one SVM", "{x} events: the ensemble, less twice one SVM", False),
+        ("one SVM, by its margin", "the ensemble, less twice one SVM by its margin", True),
+    ):
+        found = largest(pairs(studies["overfitting"], at("line", other), "boosted ensemble"), "x")
+        yield Check("overfitting", text, found, above=0, times=2, control=control)
 
 
-def check_claims(
-    claims: Sequence[Mapping[str, Any]], studies: Mapping[str, list[Point]]
-) -> pd.DataFrame:
-    """A row for each comparison, and one that cannot tell for a check that has too few."""
+def boosting_adds_more(studies: Studies) -> Checks:
+    found = largest(pairs(studies["boosting"], at_smallest("x")), "x", "by")
+    text = "{line}, {by} events a member: generation {x} less {other_x}"
+    yield Check("boosting", text, found, above=0, at_least=2)
+
+
+def gains_level_off(studies: Studies) -> Checks:
+    found = largest(pairs(studies["ensemble_size"], at_half_x), "x")
+    text = "{line}: {x} members less {other_x}"
+    yield Check("ensemble_size", text, found, below=0.01, at_least=2, fails_from=200)
+
+
+def penalty_and_binning_matter_little(studies: Studies) -> Checks:
+    found = pairs(studies["penalty"], at("x", 1), "one SVM")
+    yield Check("penalty", "one SVM: C = {x} less C = 1", found, -0.02, 0.02, at_least=2)
+    found = pairs(studies["binning"], at("line", "fixed bins"), "equal populations")
+    yield Check("binning", "equal populations less fixed bins", found, -0.01, 0.01)
+
+
+def depth_helps(studies: Studies) -> Checks:
+    for line, control in (("fixed scale", False), ("equal median K", True)):
+        for study, text in (
+            ("qubit_depth", "qubit, {line}: {by} layers less {other_by}"),
+            ("gaussian_depth", "Gaussian, {line}: depth {by} less {other_by}"),
+        ):
+            found = largest(pairs(studies[study], at_smallest("by"), line), "x", "by")
+            yield Check(study, text, found, above=0, control=control)
+    found = largest(pairs(studies["depth"], at_smallest("x")), "x")
+    text = "Gaussian, all features: depth {x} less {other_x}"
+    yield Check("depth", text, found, above=0, control=True)
+
+
+def more_components_help(studies: Studies) -> Checks:
+    found = pairs(studies["components"], at_half_x)
+    yield Check("components", "{line}: {x} components less {other_x}", found, above=0, at_least=4)
+
+
+def gaussian_beats_qubit(studies: Studies) -> Checks:
+    found = largest(pairs(studies["boosting"], at("line", "qubit"), "gaussian"), "x", "by")
+    yield Check("boosting", "{by} events a member: Gaussian less qubit", found, above=0)
+
+
+def ensembles_come_close_to_a_bdt(studies: Studies) -> Checks:
+    found = largest(pairs(studies["learning_curve"], at("line", "bdt"), "gaussian"), "x")
+    text = "{x} events: the Gaussian ensemble less the BDT, which also gets context and symmetry"
+    yield Check("learning_curve", text, found, above=-0.02)
+
+
+def accuracy_levels_off(studies: Studies) -> Checks:
+    found = [pair for pair in pairs(studies["vqc_layers"], at("x", 2)) if pair[0].x > 2]
+    yield Check("vqc_layers", "{x} layers less 2", found, below=0.02, at_least=5)
+
+
+def angle_beats_amplitude(studies: Studies) -> Checks:
+    points = studies["training_size"]
+    found = pairs(points, at("line", "vqc_amplitude"), "vqc_angle")
+    yield Check("training_size", "{x} particles: angle less amplitude", found, above=0, at_least=3)
+    raw = pairs(points, at("line", "vqc_amplitude, raw read-out"), "vqc_angle, raw read-out")
+    text = "{x} particles: the same with the raw read-out"
+    yield Check("training_size", text, largest(raw, "x"), above=0, control=True)
+
+
+def vqc_beats_ann(studies: Studies) -> Checks:
+    for network in ("ann", "ann_108"):
+        found = pairs(studies["training_size"], at("line", network), "vqc_angle")
+        yield Check("training_size", "{x} particles: VQC less {other}", found, above=0, at_least=3)
+
+
+def noise_makes_no_difference(studies: Studies) -> Checks:
+    found = pairs(studies["noise"], at("x", None))
+    yield Check("noise", "{x} less ideal", found, -0.03, 0.03, at_least=3)
+
+
+CLAIMS: dict[str, Callable[[Studies], Checks]] = {
+    "One SVM overfits": one_svm_overfits,
+    "Ensembles double ε_eff": ensembles_double_the_efficiency,
+    "Boosting adds more": boosting_adds_more,
+    "Gains level off with ensemble size": gains_level_off,
+    "C and binning matter little": penalty_and_binning_matter_little,
+    "Depth helps": depth_helps,
+    "More components help": more_components_help,
+    "Gaussian beats qubit": gaussian_beats_qubit,
+    "Ensembles come close to a BDT": ensembles_come_close_to_a_bdt,
+    "VQC accuracy levels off after two layers": accuracy_levels_off,
+    "Angle beats amplitude encoding": angle_beats_amplitude,
+    "The VQC beats the ANN at every training size": vqc_beats_ann,
+    "Noise makes no significant difference": noise_makes_no_difference,
+}
+
+
+def check_claims(studies: Studies) -> pd.DataFrame:
+    """A row for each comparison, with the verdict on its claim."""
     rows = []
-    for claim in claims:
-        own = []
-        for check in claim["checks"]:
-            found = pairs(check, studies.get(check["study"], []))
-            made = [_compare(check, *pair) for pair in found]
-            if len(made) < check.get("at_least", 1):
-                made += [{"check": "not measured", "outcome": UNCLEAR}]
-            kind = {"study": check["study"], "control": check.get("control", False)}
-            own += [kind | row for row in made]
+    for name, claim in CLAIMS.items():
+        own = [row for check in claim(defaultdict(list, studies)) for row in check.rows()]
         outcomes = [row["outcome"] for row in own if not row["control"]]
-        rows += [{"claim": claim["claim"], "verdict": verdict(outcomes)} | row for row in own]
+        rows += [{"claim": name, "verdict": verdict(outcomes)} | row for row in own]
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def _compare(check: Check, point: Point, other: Point) -> dict[str, Any]:
-    found = estimate([(1, point), (-check.get("times", 1), other)])
-    low, high = check.get("above", -float("inf")), check.get("below", float("inf"))
-    decided = outcome(found, low, high)
-    too_small = "fails_from" in check and point.x < check["fails_from"]
-    bounds = [f"{word} {100 * check[word]:g}" for word in ("above", "below") if word in check]
-    names = {"line": point.line, "x": point.x, "by": point.by, "other": other.line}
-    names |= {"other_x": other.x, "other_by": other.by}
-    return {
-        "check": check["says"].format(**{k: value_label("", v) for k, v in names.items()}),
-        "score": point.scores.mean(),
-        "against": other.scores.mean(),
-        "difference": found.value,
-        "difference_err": found.error,
-        "needed": " and ".join(bounds).replace("-", "−"),
-        "outcome": UNCLEAR if too_small and decided == FAILS else decided,
-    }
-
-
-def pairs(check: Check, points: Sequence[Point]) -> list[tuple[Point, Point]]:
-    """Each point that `of` describes, with the one that `less` makes of it."""
-    wanted = {"rows": "test"} | check["of"]
-    found = [
-        (point, other)
-        for point in points
-        if all(_matches(getattr(point, key), value) for key, value in wanted.items())
-        for other in _partner(point, check["less"], points)
-    ]
-    for key in (key for key, value in wanted.items() if value == "largest"):
-        largest: dict[str, Any] = {}
-        for point, _ in found:
-            value = getattr(point, key)
-            largest[point.line] = max(value, largest.get(point.line, value))
-        found = [pair for pair in found if getattr(pair[0], key) == largest[pair[0].line]]
-    return found
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float)
-
-
-def _matches(value: Any, wanted: Any) -> bool:
-    if isinstance(wanted, dict):
-        return _is_number(value) and value > wanted["over"]
-    return _is_number(value) if wanted == "largest" else value == wanted
-
-
-def _partner(point: Point, changes: Check, points: Sequence[Point]) -> Iterator[Point]:
-    place = {key: getattr(point, key) for key in ("line", "x", "by", "rows")} | dict(changes)
-    moving = [key for key, value in changes.items() if value in ("smallest", "half")]
-    still = [p for p in points if all(getattr(p, k) == place[k] for k in place if k not in moving)]
-    for key in moving:
-        still = [p for p in still if _is_number(getattr(p, key))]
-        still.sort(key=lambda p: getattr(p, key))
-        if place[key] == "half":  # the largest that is at most half
-            still = [p for p in still[::-1] if 2 * getattr(p, key) <= getattr(point, key)]
-    yield from (other for other in still[:1] if other is not point)

@@ -9,8 +9,7 @@ from qiskit_aer import AerSimulator
 
 from quarkring.quantum.noise.devices import find_device, for_device, snapshot_record
 from quarkring.report.style import BLACK, GUIDE, figure
-from quarkring.studies.circuits import qubit_gates
-from quarkring.studies.diagram import Gate, draw
+from quarkring.studies.circuits import draw_circuit
 
 DEVICE, SHOTS, QUBITS = "belem", 1024, 3
 
@@ -45,8 +44,7 @@ def counts(seed: int) -> pd.DataFrame:
 def plot_counts(path: str | Path, table: pd.DataFrame) -> None:
     with figure(path, 9, 3.3) as canvas:
         diagram, axes = canvas.subplots(1, 2, width_ratios=[1, 2.1])
-        gates = [*qubit_gates(_ghz()), Gate("measure", tuple(range(QUBITS)))]
-        draw(diagram, gates, [f"qubit {qubit}" for qubit in range(QUBITS)], BLACK)
+        draw_circuit(diagram, _ghz().measure_all(inplace=False), BLACK)
         devices = table.groupby("device", sort=False)
         for (name, rows), shift, shade in zip(devices, (-0.2, 0.2), ("0.78", GUIDE), strict=True):
             place = np.arange(len(rows)) + shift

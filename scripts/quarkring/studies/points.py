@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quarkring.learn.archive import read_archive, write_archive
+from quarkring.learn.metrics import sampling_variance
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,15 @@ class Measurement(NamedTuple):
 def estimate(terms: Sequence[tuple[float, Point]]) -> Measurement:
     """Σ factor × score, for points of one study. What they share cancels in the error.
 
-    Its parts are the sampling of the rows, the scatter between runs, and one row's worth, which
-    keeps it from vanishing where no row is wrong. The scatter holds some of the sampling again,
-    so the error leans to the safe side.
+    Its parts are the sampling of the rows and the scatter between runs. The scatter holds some of
+    the sampling again, so the error leans to the safe side.
     """
     shifts = np.zeros(max(len(point.shifts) for _, point in terms))
     for factor, point in terms:
         shifts[: len(point.shifts)] += factor * point.shifts
     runs = np.sum([factor * point.scores for factor, point in terms], axis=0)
     scatter = runs.var(ddof=1) / len(runs) if len(runs) > 1 else 0
-    variance = shifts @ shifts + scatter + min(point.count for _, point in terms) ** -2
+    variance = sampling_variance(shifts, min(point.count for _, point in terms)) + scatter
     # Welch and Satterthwaite's formula; only the scatter is known from few samples.
     freedom = (len(runs) - 1) * (variance / scatter) ** 2 if scatter > 1e-30 else np.inf
     return Measurement(float(runs.mean()), float(np.sqrt(variance)), float(freedom))

@@ -1,16 +1,17 @@
 """Measuring the points of a scan from its models' votes."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from quarkring.aperture.study.measures import correctness
+from quarkring.aperture.study.measures import accuracy_and_shifts
 from quarkring.learn.dataset import Dataset, Split
-from quarkring.learn.votes import partial_votes, voted_rows
-from quarkring.stopwatch import total_seconds
+from quarkring.learn.votes import partial_votes
 from quarkring.studies.labels import SCORES
 from quarkring.studies.points import Point, estimate
 from quarkring.tagging.efficiency import tagging_efficiency
@@ -63,11 +64,14 @@ def _row(scan: Settings, planned: Settings, point: Point, runs: Sequence[_Run]) 
     return row | {key: np.mean([run.others[key] for run in runs]) for key in runs[0].others}
 
 
-def _costs(planned: Settings, run: Settings, voted: int) -> dict[str, float]:
+def _costs(planned: Settings, run: Settings) -> dict[str, float]:
     """Unknown for a part of a larger ensemble."""
-    training, voting = (total_seconds(run["seconds"], part) for part in ("train", "vote"))
+    jobs = [json.loads(Path(path).read_bytes()) for path in run["seconds"]]
     known = 1 if planned["timed"] else np.nan
-    return {"training_seconds": known * training, "seconds_per_event": known * voting / voted}
+    return {
+        "training_seconds": known * sum(job.get("train", 0) for job in jobs),
+        "seconds_per_event": known * sum(job.get("vote", 0) for job in jobs),
+    }
 
 
 def _tagger(
@@ -84,7 +88,7 @@ def _tagger(
             tagging_efficiency(flavour, qr, scan["bins"], weight)
             for qr in (vote, calibrate(dataset, validation)(vote))
         )
-        others = {"raw_eff": raw.value} | _costs(planned, run, voted_rows(run["votes"][0]))
+        others = {"raw_eff": raw.value} | _costs(planned, run)
         yield _Run(result.value, places, result.event_shifts(), others)
 
 
@@ -92,10 +96,8 @@ def _classifier(
     scan: Settings, group: Sequence[Settings], run: Settings, split: Split
 ) -> Iterator[_Run]:
     for planned, table in zip(group, particle_votes(group, run, split), strict=True):
-        right = correctness(table["label"], table["vote"])
-        costs = _costs(planned, run, voted_rows(run["votes"][0]))
-        shifts = (right - right.mean()) / len(right)
-        yield _Run(float(right.mean()), table["particle"].to_numpy(), shifts, costs)
+        accuracy, shifts = accuracy_and_shifts(table["label"], table["vote"])
+        yield _Run(accuracy, table["particle"].to_numpy(), shifts, _costs(planned, run))
 
 
 def particle_votes(

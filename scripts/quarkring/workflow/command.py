@@ -4,7 +4,8 @@
 
 Runs the workflow in the current folder, with the settings of its config.yaml if it has one and
 then those of --configfile. The targets are tagging, aperture, boundary, studies and apply; the
-default is the first four, joined in results/report.html.
+default is the first four, joined in results/report.html. The target cache shows the size of
+results/cache, and prune removes what the present config does not use from it.
 
 init   writes a commented config.yaml to start from
 path   prints the folder of the Snakefile, its default config, profiles and presets

@@ -1,52 +1,106 @@
-"""Digests of settings and of code, which decide what is reused and what is rerun."""
+"""Digests of settings and of files, which name the steps in the cache.
 
+A file's digest is remembered under .snakemake/ with its inode, size, mtime and ctime, so only a
+new or touched file is read. No program can change a file and keep its ctime.
+"""
+
+import ast
 import hashlib
 import json
-import re
-from collections.abc import Iterable
-from functools import cache
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-LIBRARY = Path(__file__).parents[1]
-_IMPORT = re.compile(r"^\s*from quarkring([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+STATE = Path(".snakemake/quarkring")
+ANNOUNCED_BYTES = 10**9
 
 
 def digest(settings: Any) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
 
 
-@cache
-def checksum(path: Path) -> str:
+def file_status(path: str | Path) -> list[int]:
+    status = Path(path).stat()
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def remembered(path: Path, compute: Callable[[Path], Any], version: Any = None) -> Any:
+    """`compute(path)` as plain data, computed only if the file has been touched since last time."""
+    entry = STATE / "digests" / digest([compute.__name__, version, str(path.absolute())])
+    status = file_status(path)
+    with suppress(OSError, ValueError):
+        known, value = json.loads(entry.read_bytes())
+        if known == status:
+            return value
+    # A second write within one tick of the file system's clock would leave the same status.
+    tick = 0.02 if status[-1] % 10**9 else 2.0
+    time.sleep(min(max(status[-1] / 1e9 + tick - time.time(), 0), tick))
+    value = compute(path)
+    with suppress(OSError):  # on a full disk, the file is read again next time
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        written = entry.with_suffix(f".{os.getpid()}")
+        written.write_text(json.dumps([status, value]))
+        written.replace(entry)
+    return value
+
+
+def _sha256(path: Path) -> str:
+    if (size := path.stat().st_size) > ANNOUNCED_BYTES:
+        print(f"Reading {path} ({size / 1e9:.1f} GB) for its checksum.", file=sys.stderr)
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _file(module: str) -> Path:
-    return LIBRARY.joinpath(*module.split(".")).with_suffix(".py")
+def checksum(path: str | Path) -> str:
+    return remembered(Path(path), _sha256)
 
 
-@cache
-def _imports(path: Path) -> list[Path]:
-    """The library files that a file imports. All such imports read `from quarkring… import`."""
-    candidates = []
-    for package, names in _IMPORT.findall(path.read_text("utf-8")):
-        candidates += [f"{package}.{name}" for name in re.findall(r"\w+", names)]
-        candidates += [package] if package else []
-    return [_file(module) for module in candidates if _file(module).is_file()]
+def _parse_python(path: Path) -> dict[str, Any]:
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):  # the job that runs it will say where
+        return {"digest": _sha256(path), "imports": [], "texts": []}
+    imports, texts = [], []
+    for node in ast.walk(tree):
+        for field, value in ast.iter_fields(node):
+            if isinstance(value, list):
+                setattr(node, field, [item for item in value if not _is_docstring(item)])
+        match node:
+            case ast.Import(names):
+                imports += [alias.name for alias in names]
+            case ast.ImportFrom(module, names, level):
+                package = "." * level + (f"{module}." if module else "")
+                imports += [package + alias.name for alias in names]
+            case ast.Constant(str(text)):
+                texts.append(text)
+    return {"digest": digest(ast.unparse(tree)), "imports": imports, "texts": texts}
 
 
-def code_files(script: Path, modules: Iterable[str] = ()) -> set[Path]:
-    """A script, some modules that it imports by name, and all that those import in turn."""
-    found, waiting = set(), [script, *map(_file, modules)]
-    while waiting:
-        if (path := waiting.pop()) not in found:
-            found.add(path)
-            waiting += _imports(path)
-    return found
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-@cache
-def code_digest(script: Path, *modules: str) -> str:
-    """Of contents alone, so that moving the checkout or touching a file reruns nothing."""
-    return digest(sorted(map(checksum, code_files(script, modules))))
+def parsed_python(path: Path) -> dict[str, Any]:
+    """A file's `digest` without comments, docstrings or layout; its `imports` and `texts`."""
+    return remembered(path, _parse_python, [sys.version, file_status(__file__)[1:3]])
+
+
+def _parse_yaml(path: Path) -> str:
+    import yaml
+
+    try:
+        return digest(yaml.serialize_all(yaml.compose_all(path.read_bytes()), canonical=True))
+    except (yaml.YAMLError, RecursionError):  # the job that reads it will say why
+        return _sha256(path)
+
+
+def fingerprint(path: str | Path) -> str:
+    """What a job can see of a file. For Python and YAML, that leaves out the comments."""
+    path = Path(path)
+    if path.suffix == ".py":
+        return parsed_python(path)["digest"]
+    return remembered(path, _parse_yaml) if path.suffix in (".yaml", ".yml") else checksum(path)

@@ -1,31 +1,59 @@
-"""What every rule's script needs around its work."""
+"""Running a rule's script: its log, its errors, and the checks before its outputs are stored."""
 
+import gc
+import json
 import os
+import runpy
+import shutil
 import sys
+import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from quarkring.errors import UserError
-from quarkring.workflow.job_records import check_inputs, write_receipts
+from quarkring.workflow.cache import check_sizes, store
+from quarkring.workflow.code import check_all_watched
+from quarkring.workflow.digests import file_status, fingerprint
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a script's `main` is given. Inputs and outputs have the names in its rule."""
+
+    input: Any
+    output: Any
+    settings: dict[str, Any]
+    threads: int
+    _seconds: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def timed(self, part: str, rows: int = 1, after: str | None = None) -> Iterator[None]:
+        """Record a part's processor time, which other jobs do not lengthen, in `output.seconds`.
+
+        It is divided by `rows`. `after` is the same output of an earlier job that began this part.
+        """
+        earlier = json.loads(Path(after).read_bytes())[part] if after else 0
+        start = time.process_time() - earlier
+        yield
+        self._seconds[part] = (time.process_time() - start) / rows
+        self.output.seconds.write_text(json.dumps(self._seconds))
 
 
 @contextmanager
-def job(snakemake: Any) -> Iterator[Any]:
-    """Gives the job's settings, sends all output to its log, and keeps its receipts.
-
-    A user's error also goes to the terminal, as one line.
-    """
+def logged(snakemake: Any) -> Iterator[None]:
+    """Send all output to the job's log. An error also goes to the terminal, as one line."""
     terminal = os.fdopen(os.dup(2), "w")
     with Path(snakemake.log[0]).open("w") as log:
         for stream in (1, 2):  # by descriptor, to catch compiled libraries too
             os.dup2(log.fileno(), stream)
     try:
-        check_inputs(snakemake.input)
-        yield snakemake.params.get("settings", {})
-        cost = write_receipts(snakemake.rule, snakemake.input, snakemake.output)
+        check_sizes(snakemake.input)
+        yield
     except Exception as error:
         expected = isinstance(error, UserError | OSError | ArithmeticError)
         message = str(error) if expected else f"{error!r}; see {snakemake.log[0]}"
@@ -34,10 +62,45 @@ def job(snakemake: Any) -> Iterator[Any]:
         with suppress(OSError):
             print(error if isinstance(error, UserError) else traceback.format_exc(), flush=True)
         sys.exit(1)
-    print("Done in {seconds:.1f} s, with at most {megabytes:.0f} MB.".format(**cost))
 
 
-def shipped(snakemake: Any, name: str) -> Path:
-    """One of the workflow's own resources. Rules cover these by checksum rather than as inputs,
-    whose paths would rerun everything when the checkout moves."""
-    return Path(snakemake.scriptdir).parent / "resources" / name
+def run_step(snakemake: Any) -> None:
+    """Run the script of a cached step, and end the process."""
+    step, folder = snakemake.params.step, Path(snakemake.output[0]).parent
+    partial = folder / ".partial"
+    with logged(snakemake):
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
+        try:
+            main = _load(step["script"])
+            loaded = set(sys.modules)
+            outputs = {key: partial / Path(path).name for key, path in snakemake.output.items()}
+            main(
+                Job(
+                    snakemake.input, SimpleNamespace(**outputs), step["settings"], snakemake.threads
+                )
+            )
+            _check_unchanged(step["watched"])
+            if snakemake.input.get("circuit"):
+                check_all_watched(sys.modules.keys() - loaded, step["watched"])
+            store(partial, folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+        print("Done.", flush=True)
+    os._exit(0)  # unloading the libraries would take as long as many a job
+
+
+def _load(script: str) -> Any:
+    """Imports make many objects and no garbage, so collecting during them only takes time."""
+    gc.disable()
+    main = runpy.run_path(script)["main"]
+    gc.freeze()
+    gc.enable()
+    return main
+
+
+def _check_unchanged(watched: Mapping[str, tuple[list[int], str]]) -> None:
+    """The step's name promises the files as they were when the run was planned."""
+    for file, (status, planned) in watched.items():
+        if file_status(file) != status and fingerprint(file) != planned:
+            raise UserError(f"{file} has changed since this run started. Run again.")

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from quarkring.aperture.acceptance.grid_state import GridState
 from quarkring.errors import UserError, check_choice
+from quarkring.learn.logistic import fit_logistic
 
 CLASSIFIERS = ("gaussian", "qubit", "vqc", "logistic")
 SHORTEST_LOOK, LONGEST_LOOK = 60, 2048  # turns; fewer resolve no tunes, more take long to analyse
@@ -108,17 +108,14 @@ class _SurvivalOdds:
         self._centre, self._scale = scores.mean(), scores.std() + TINY
         # Both fates weigh the same, so that the odds hold what the trajectory says and no more.
         weight = 0.5 / np.where(survived, survived.mean(), 1 - survived.mean())
-        design, ridge = self._design(scores), np.diag([RIDGE, 1e-3])
-        self._line = np.zeros(2)
-        for _ in range(6):  # Newton's method
-            chance = expit(design @ self._line)
-            curvature = (design.T * weight * chance * (1 - chance)) @ design + ridge
-            slope = design.T @ (weight * (chance - survived)) + ridge @ self._line
-            self._line -= np.linalg.solve(curvature, slope)
+        self._slope, self._offset, _ = fit_logistic(
+            self._standardised(scores), survived, weight, (RIDGE, 1e-3), np.empty(len(rows))
+        )
 
     def odds(self, rows: np.ndarray) -> np.ndarray:
         limit = np.log(LONGEST_ODDS)
-        return np.exp(np.clip(self._design(self._scores(rows)) @ self._line, -limit, limit))
+        log_odds = self._slope * self._standardised(self._scores(rows)) + self._offset
+        return np.exp(np.clip(log_odds, -limit, limit))
 
     def _angles(self, rows: np.ndarray) -> np.ndarray:
         return np.clip((rows - self._mean) / (2 * self._spread), -np.pi / 2, np.pi / 2)
@@ -128,8 +125,8 @@ class _SurvivalOdds:
             return self._model.decision_function(self._angles(rows))
         return self._model.predict_proba(self._angles(rows))[:, 1]
 
-    def _design(self, scores: np.ndarray) -> np.ndarray:
-        return np.column_stack([(scores - self._centre) / self._scale, np.ones(len(scores))])
+    def _standardised(self, scores: np.ndarray) -> np.ndarray:
+        return (scores - self._centre) / self._scale
 
 
 class SurvivalClassifier:

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from quarkring.learn.metrics import sampling_variance
+
 
 def boundary(particles: pd.DataFrame, stable: ArrayLike) -> pd.DataFrame:
     """`angle, x, y` of the last point before the first unstable one on each ray, by rising angle.
@@ -35,20 +37,16 @@ def area(boundary: pd.DataFrame) -> float:
     return 2 * polygon if upper_half_only(boundary) else polygon
 
 
-def correctness(label: ArrayLike, vote: ArrayLike) -> np.ndarray:
-    """1 for a vote with the sign of its label (±1), 0 for the other sign, and ½ for a vote of 0."""
-    return np.asarray((1 + np.sign(label) * np.sign(vote)) / 2)
-
-
 def accuracy(label: ArrayLike, vote: ArrayLike) -> tuple[float, float]:
-    """The share of votes that are right, and its standard error.
+    """The share of votes that are right, and its standard error."""
+    value, shifts = accuracy_and_shifts(label, vote)
+    return value, float(np.sqrt(sampling_variance(shifts, len(shifts))))
 
-    That is half the width of Wilson's 68% interval, which unlike √(p(1 − p)/n) does not vanish at
-    100%.
-    """
-    right = correctness(label, vote)
-    value, count = float(np.mean(right)), len(right)
-    return value, float(np.sqrt(count * value * (1 - value) + 0.25) / (count + 1))
+
+def accuracy_and_shifts(label: ArrayLike, vote: ArrayLike) -> tuple[float, np.ndarray]:
+    """The accuracy, and how far each particle moves it. A vote of 0 counts as half right."""
+    right = np.asarray((1 + np.sign(label) * np.sign(vote)) / 2)
+    return float(right.mean()), (right - right.mean()) / len(right)
 
 
 def radial_error(predicted_boundary: pd.DataFrame, tracked_boundary: pd.DataFrame) -> float:

@@ -1,17 +1,10 @@
 """AdaBoost on one Gram matrix, which makes one member of an ensemble."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from quarkring.learn.archive import Arrays
-from quarkring.learn.dataset import Dataset
-from quarkring.learn.ensemble.members import Member, member_arrays
+from quarkring.learn.ensemble.members import Member
 from quarkring.learn.ensemble.solver import Solver
-from quarkring.learn.preprocessing import Preprocessing
 from quarkring.progress import progress
-from quarkring.registry import make_kernel
 
 
 def boost(
@@ -41,26 +34,3 @@ def boost(
         weight[wrong] *= np.exp(alphas[generation])
     used = coefficients.any(axis=1)
     return Member(rows[used], coefficients[used], intercepts, alphas)
-
-
-def train_member(
-    settings: Mapping[str, Any],
-    dataset: Dataset,
-    preprocessing_state: Arrays,
-    number: int,
-    gram: np.ndarray | None,
-) -> dict[str, np.ndarray]:
-    """The arrays of one member of a workflow's ensemble."""
-    own = dataset.member(number, settings["events"])
-    rows = Preprocessing.from_state(preprocessing_state)(own.features)
-    gram = make_kernel(settings["kernel"], preprocessing_state)(rows) if gram is None else gram
-    member = boost(
-        gram,
-        rows,
-        own.label,
-        own.relative_weight,
-        settings["generations"],
-        settings["C"],
-        overwrite=True,
-    )
-    return member_arrays(number, member)

@@ -1,58 +1,91 @@
-"""An ensemble of boosted SVMs, as an estimator."""
+"""An ensemble of boosted SVMs, as a scikit-learn classifier."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quarkring.errors import UserError, check_count, check_positive
-from quarkring.learn.classifier import KernelClassifier
+from quarkring.errors import UserError, check_choice
 from quarkring.learn.ensemble.boosting import boost
+from quarkring.learn.ensemble.kernel_classifier import KernelClassifier
+from quarkring.learn.ensemble.members import Member
 from quarkring.learn.ensemble.predictor import EnsemblePredictor
+from quarkring.learn.ensemble.spec import EnsembleSpec
 from quarkring.progress import progress
+
+_default = EnsembleSpec.default
 
 
 class BoostedEnsemble(KernelClassifier):
     """`members` SVMs on disjoint events, each boosted by AdaBoost for `generations`.
 
-    The rows of each class are given to the members in turn, so sorted data does no harm.
+    vote: each SVM's h is the "sign" of its margin, as in the paper, or the tanh of its "margin".
+    split: "stratified" gives the rows of each class to the members in turn, so sorted data does
+        no harm. "blocks" gives each member consecutive rows, as the workflow does.
+
+    Each member scales its weights to a mean of 1, so their unit does not matter.
     `decision_function` is the vote Σαh / Σα, in [−1, 1]. Fitted: `members_`.
     """
 
     def __init__(
-        self, kernel: Any, members: int = 1, generations: int = 15, C: float = 1.0
+        self,
+        kernel: Any,
+        members: int = _default("members"),
+        generations: int = _default("generations"),
+        C: float = _default("C"),
+        vote: str = _default("vote"),
+        split: str = "stratified",
     ) -> None:
         self.kernel = kernel
         self.members = members
         self.generations = generations
         self.C = C
+        self.vote = vote
+        self.split = split
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        check_count("members", self.members)
-        check_count("generations", self.generations)
-        check_positive("C", self.C)
-        kernel = self._fitted_kernel()
-        rows, label, weight = self._training_set(X, y, sample_weight)
-        order = np.argsort(label, kind="stable")
-        order = order[weight[order] > 0]
-        if len(order) < self.members:
-            raise UserError(f"{len(order)} rows are too few for {self.members} members.")
-        self.members_ = []
-        for k in progress(range(self.members), what="training", unit="members"):
-            own = np.sort(order[k :: self.members])
-            self.members_.append(
-                boost(
-                    *self._gram(rows, own),
-                    label[own],
-                    weight[own],
-                    self.generations,
-                    self.C,
-                    self._own_gram,
-                )
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        classes: ArrayLike | None = None,
+        grams: Iterable[np.ndarray] = (),
+    ) -> Self:
+        """`classes` names both labels, where `y` may lack one.
+
+        `grams` gives each member's Gram matrix, if they are known; training overwrites them.
+        """
+        spec = EnsembleSpec.of_estimator(self, "members", "generations", "C", "vote")
+        check_choice("split", self.split, ("stratified", "blocks"))
+        kernel, known = self._fitted_kernel(), iter(grams)
+        rows, label, weight = self._training_set(X, y, sample_weight, classes)
+
+        def train(own: np.ndarray) -> Member:
+            gram = next(known, None)
+            gram, vectors = self._gram(rows, own) if gram is None else (gram, rows[own])
+            relative = weight[own] / weight[own].mean()
+            return boost(
+                gram, vectors, label[own], relative, spec.generations, spec.C, self._own_gram
             )
-        self._predictor = EnsemblePredictor(kernel, self.members_)
+
+        parts = self._rows_of_members(label, weight, spec.members)
+        self.members_ = [train(own) for own in progress(parts, what="training", unit="members")]
+        self._predictor = EnsemblePredictor(kernel, self.members_, spec.vote == "margin")
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         rows = self._rows(X)
         return self._predictor.vote(rows)
+
+    def _rows_of_members(
+        self, label: np.ndarray, weight: np.ndarray, members: int
+    ) -> list[np.ndarray]:
+        used = np.flatnonzero(weight)
+        if len(used) < members:
+            raise UserError(f"{len(used)} rows are too few for {members} members.")
+        if self.split == "blocks":
+            return np.array_split(used, members)
+        by_class = used[np.argsort(label[used], kind="stable")]
+        return [np.sort(by_class[member::members]) for member in range(members)]

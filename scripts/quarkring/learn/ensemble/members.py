@@ -1,12 +1,14 @@
 """The members of an ensemble, and how they are kept in an archive."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from quarkring.learn.archive import Arrays, prefixed
+from quarkring.learn.dataset import Dataset, Rows
+from quarkring.learn.preprocessing import Preprocessing
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,19 @@ class Member:
     alphas: np.ndarray
 
 
-def member_arrays(number: int, member: Member) -> dict[str, np.ndarray]:
-    return prefixed(f"member/{number}", vars(member))
+def member_arrays(members: Iterable[Member], first: int) -> Iterator[tuple[str, np.ndarray]]:
+    for number, member in enumerate(members, first):
+        yield from prefixed(f"member/{number}", vars(member)).items()
+
+
+def shard_rows(dataset: Dataset, state: Arrays, shard: Mapping[str, Any]) -> Rows:
+    """The preprocessed training rows of some members of the workflow's ensemble.
+
+    Member k has the k-th block of the dataset, however many members there are.
+    """
+    start, size = shard["first"] * shard["events_per_member"], shard["events_per_member"]
+    rows = dataset.rows("train", start, start + shard["members"] * size)
+    return replace(rows, features=Preprocessing.from_state(state)(rows.features))
 
 
 class StoredMembers(Sequence[Member]):

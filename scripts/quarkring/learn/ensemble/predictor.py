@@ -4,12 +4,15 @@ All generations of a member share its support vectors, so one block of K serves 
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from quarkring.fast.threads import parallel_map, slices
 from quarkring.learn.ensemble.members import Member
+from quarkring.learn.votes import accumulate_votes, last
 from quarkring.progress import progress
 from quarkring.quantum.kernel import Kernel
 
@@ -61,14 +64,16 @@ class EnsemblePredictor:
 
     def vote(self, rows: np.ndarray) -> np.ndarray:
         """Σαh / Σα over all members and generations."""
-        weighted, total = np.zeros((2, len(rows)))
-        for span, _, member, margins in self.margins(rows):
-            weighted[span] += self._decide(margins) @ member.alphas
-            total[span] += member.alphas.sum()
-        return np.clip(weighted / np.where(total, total, 1), -1, 1)
+        vote = np.empty(len(rows))
+        for span, members in groupby(self.margins(rows), key=itemgetter(0)):
+            decisions = ((member.alphas, self._decide(found.T)) for *_, member, found in members)
+            vote[span] = last(accumulate_votes(decisions))[-1]
+        return vote
 
     def _decide(self, margins: np.ndarray) -> np.ndarray:
-        return np.tanh(margins) if self.soft else 2 * (margins > 0).view(np.int8) - 1
+        if self.soft:
+            return np.tanh(margins).astype(np.float32)
+        return 2 * (margins > 0).view(np.int8) - 1
 
     def _embedded(self, index: int) -> tuple[Member, Any]:
         if index in self._remembered:

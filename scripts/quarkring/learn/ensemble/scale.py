@@ -1,12 +1,31 @@
-"""The input scale at which a kernel neither saturates nor collapses."""
+"""An ensemble's preprocessing, with the input scale at which its kernel does not collapse."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
 from quarkring.errors import UserError
+from quarkring.learn.ensemble.kernels import kernel_module, make_kernel
+from quarkring.learn.preprocessing import Preprocessing
 from quarkring.quantum.kernel import Kernel
 from quarkring.quantum.limits import MEDIAN_K
 
 SAMPLE, BLOCK = 2048, 8
+
+
+def fit_preprocessing(features: np.ndarray, settings: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """The part of an ensemble's state that all its members share."""
+    preprocessing, scale = Preprocessing.standard(features, settings["pca"]), settings["scale"]
+    rows, state = preprocessing(features), {}
+    if settings["source"]:
+        module = import_module(kernel_module(settings["kernel"]))
+        state["circuit"] = module.build(settings["source"], rows.shape[1])
+    if scale == "auto":
+        scale = auto_scale(make_kernel(settings["kernel"], state), rows, settings["median"])
+    return replace(preprocessing, scale=np.array(scale)).state() | state
 
 
 def median_overlap(kernel: Kernel, rows: np.ndarray) -> float:

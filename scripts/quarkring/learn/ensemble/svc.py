@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quarkring.errors import check_positive
-from quarkring.learn.classifier import KernelClassifier
+from quarkring.learn.ensemble.kernel_classifier import KernelClassifier
 from quarkring.learn.ensemble.members import Member
 from quarkring.learn.ensemble.predictor import EnsemblePredictor
 from quarkring.learn.ensemble.solver import Solver

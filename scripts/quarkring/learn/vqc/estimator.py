@@ -6,18 +6,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 
-from quarkring.errors import UserError, check_choice, check_count
+from quarkring.errors import UserError
 from quarkring.fast.threads import slices
+from quarkring.learn.archive import Arrays
 from quarkring.learn.classifier import BinaryClassifier
 from quarkring.learn.vqc.optimisers import Minimiser
-from quarkring.learn.vqc.readout import Loss, fitted_loss, raw_loss
+from quarkring.learn.vqc.readout import Loss, Readout, fitted_loss, raw_loss
+from quarkring.learn.vqc.spec import VQCSpec
 from quarkring.quantum.qubit.variational import VariationalCircuit
-from quarkring.quantum.shots import check_shots, draw_seed, row_seeds, sample
+from quarkring.quantum.shots import draw_seed, row_seeds, sample
 
 # Uniform random angles leave P(1) varying less between rows than its shot noise.
 START_SPREAD = 0.05
 ROWS_AT_A_TIME = 50_000
 NOISY_ROWS_AT_A_TIME = 500  # each is 4ⁿ numbers
+
+_default = VQCSpec.default
 
 
 class VQC(BinaryClassifier):
@@ -43,12 +47,12 @@ class VQC(BinaryClassifier):
 
     def __init__(
         self,
-        layers: int = 3,
-        encoding: str = "angle",
-        optimizer: str = "cobyla",
-        max_iter: int = 1000,
-        shots: int | None = 1024,
-        readout: str = "fitted",
+        layers: int = _default("layers"),
+        encoding: str = _default("encoding"),
+        optimizer: str = _default("optimizer"),
+        max_iter: int = _default("max_iter"),
+        shots: int | None = _default("shots"),
+        readout: str = _default("readout"),
         noise: Any = None,
         engine: str = "fast",
         random_state: Any = None,
@@ -68,36 +72,33 @@ class VQC(BinaryClassifier):
         self.sampler = sampler
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        check_choice("optimizer", self.optimizer, ("cobyla", "lbfgs"))
-        check_choice("readout", self.readout, ("fitted", "raw"))
-        check_count("max_iter", self.max_iter)
-        check_shots(self.shots)
-        if self.sampler is not None and self.optimizer == "lbfgs":
+        spec = self._spec()
+        if self.sampler is not None and spec.optimizer == "lbfgs":
             raise UserError('lbfgs needs exact probabilities; with a sampler, use "cobyla".')
         rows, label, weight = self._training_set(X, y, sample_weight)
         self.model_ = self._model()
         self.seed_ = draw_seed(self.random_state)
         random = np.random.default_rng(self.seed_)
-        batch = self.model_.batch(rows, self.engine, self.shots)
-        loss_of = fitted_loss if self.readout == "fitted" else raw_loss
+        batch = self.model_.batch(rows, self.engine, spec.shots)
+        loss_of = fitted_loss if spec.readout == "fitted" else raw_loss
         positive, share = label > 0, weight / weight.sum()
 
         def measured(weights: np.ndarray) -> tuple[Loss, None]:
             found = batch.probabilities(weights)
-            if self.shots and self.sampler is None:
-                found = random.binomial(self.shots, found) / self.shots
+            if spec.shots and self.sampler is None:
+                found = random.binomial(spec.shots, found) / spec.shots
             return loss_of(found, positive, share), None
 
         def exact(weights: np.ndarray) -> tuple[Loss, np.ndarray]:
             probabilities, gradients = batch.gradients(weights)
-            loss = loss_of(probabilities, positive, share, self.shots)
+            loss = loss_of(probabilities, positive, share, spec.shots)
             return loss, loss.derivatives @ gradients
 
-        noisy = self.shots is not None or self.sampler is not None
+        noisy = spec.shots is not None or self.sampler is not None
         minimiser = Minimiser(
-            measured if self.optimizer == "cobyla" else exact, self.max_iter, noisy
+            measured if spec.optimizer == "cobyla" else exact, spec.max_iter, noisy
         )
-        minimiser.run(self.optimizer, random.normal(0, START_SPREAD, len(self.model_.weights)))
+        minimiser.run(spec.optimizer, random.normal(0, START_SPREAD, len(self.model_.weights)))
         # Fresh shots, because the best of many noisy losses is a lucky one.
         loss, _ = measured(minimiser.weights)
         self.weights_, self.readout_, self.loss_ = (
@@ -109,8 +110,31 @@ class VQC(BinaryClassifier):
         self.n_iter_ = self.n_evaluations_ = len(minimiser.history)
         return self
 
+    def state(self) -> dict[str, np.ndarray]:
+        """What training found, as plain arrays."""
+        slope, offset = self.readout_.slope, self.readout_.offset
+        return {
+            "weights": self.weights_,
+            "readout": np.array([] if slope is None else [slope, offset]),
+            "shot_seed": np.array(self.seed_),
+            "loss_curve": self.loss_curve_,
+        }
+
+    def restore(self, state: Arrays, features: int) -> Self:
+        """Become the fitted classifier, for labels of ±1, whose `state` this is."""
+        self.classes_, self.n_features_in_ = np.array([-1, 1]), features
+        self.model_ = self._model()
+        self.weights_, self.readout_ = state["weights"], Readout(*state["readout"])
+        self.seed_, self.loss_curve_ = int(state["shot_seed"]), state["loss_curve"]
+        return self
+
+    def _spec(self) -> VQCSpec:
+        keys = "layers", "encoding", "optimizer", "max_iter", "shots", "readout"
+        return VQCSpec.of_estimator(self, *keys)
+
     def _model(self) -> VariationalCircuit:
-        shape = self.n_features_in_, self.layers, self.encoding
+        spec = self._spec()
+        shape = self.n_features_in_, spec.layers, spec.encoding
         return VariationalCircuit(*shape, self.ansatz, self.noise, self.sampler)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

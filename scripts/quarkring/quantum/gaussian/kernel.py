@@ -9,7 +9,7 @@ from quarkring.errors import UserError, check_choice, check_count
 from quarkring.quantum.gaussian import coherent, squeezed
 from quarkring.quantum.gaussian import reference as gaussian_reference
 from quarkring.quantum.kernel import ENGINES, Kernel
-from quarkring.quantum.limits import MAX_SQUEEZED_MODES
+from quarkring.quantum.limits import BETA, DEPTH, GAMMA, MAX_SQUEEZED_MODES
 
 
 @dataclass
@@ -25,9 +25,9 @@ class GaussianKernel(Kernel):
     `shots` measures each overlap that many times, as in `CircuitKernel`.
     """
 
-    depth: int = 1
-    beta: float = 0.1
-    gamma: float = 0.1
+    depth: int = DEPTH
+    beta: float = BETA
+    gamma: float = GAMMA
     engine: str = "fast"
     shots: int | None = None
     random_state: Any = None

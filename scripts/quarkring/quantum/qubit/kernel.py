@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
 from quarkring.errors import UserError, check_count
+from quarkring.quantum.limits import LAYERS, QUBITS
 from quarkring.quantum.qubit.circuit_kernel import FeatureMap, QubitCircuitKernel
 from quarkring.quantum.qubit.circuits import check_qubits
 
@@ -45,8 +46,8 @@ class QubitKernel(QubitCircuitKernel):
     The arguments after it are those of `CircuitKernel`.
     """
 
-    qubits: int = 10
-    layers: int | str = 52
+    qubits: int = QUBITS
+    layers: int | str = LAYERS
     seed: int = 0
     engine: str = "fast"
     shots: int | None = None

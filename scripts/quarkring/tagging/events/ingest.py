@@ -16,12 +16,12 @@ import pyarrow.parquet as pq
 from quarkring.errors import UserError
 from quarkring.learn.dataset import SPLITS, Split, write_dataset
 from quarkring.progress import progress
-from quarkring.tagging.events.cut import Cut
-from quarkring.tagging.events.features import Features, choose_features
+from quarkring.tagging.events.features import Features
 from quarkring.tagging.events.formats import open_events
-from quarkring.tagging.events.labels import Convention, Labels
+from quarkring.tagging.events.labels import Convention
 from quarkring.tagging.events.layouts import IDENTIFIERS
 from quarkring.tagging.events.row_index import RowIndex, index_rows
+from quarkring.tagging.events.selection import EventSelection
 from quarkring.tagging.events.split import GroupSplitter
 
 FAILS_CUT = "cut is not passed"
@@ -57,11 +57,9 @@ def ingest(
     """
     test_paths, other_paths = _distinct_files(test_events or [], events)
     paths = test_paths + other_paths
-    selection = Cut(cut) if cut and cut.strip() else None
-    chosen = choose_features(open_events(paths[0]), features, drop)
-    labels = Labels(label, tracks=chosen.layout is not None)
-    rows = index_rows(paths, chosen, labels, weight, selection, compare)
-    convention = labels.convention(rows.label_code[rows.passes_cut])
+    selection = EventSelection(paths, label, features, drop, cut)
+    chosen, rows = selection.features, index_rows(selection, weight, compare)
+    convention = selection.labels.convention(rows.label_code[rows.passes_cut])
     test_rows = int(rows.starts[len(test_paths)])
 
     usable, dropped = _usable_rows(rows, convention, test_rows)

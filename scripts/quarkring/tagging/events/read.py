@@ -10,12 +10,11 @@ import pyarrow as pa
 
 from quarkring.errors import UserError
 from quarkring.paths import find_files
-from quarkring.tagging.events.cut import Cut
-from quarkring.tagging.events.features import Features, choose_features, model_features
+from quarkring.tagging.events.features import Features, model_features
 from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.formats import open_events
-from quarkring.tagging.events.labels import Labels
 from quarkring.tagging.events.layouts import IDENTIFIERS, LABEL, WEIGHT, name_key
+from quarkring.tagging.events.selection import EventSelection
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,31 +43,24 @@ def read_events(
     patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not (files := list(map(Path, find_files("paths", patterns)))):
         raise UserError("No event file was given. Pass a file, a glob or a list of them.")
-    selection = Cut(cut) if cut else None
-    cut_columns = selection.columns if selection else []
-    chosen = choose_features(open_events(files[0]), features, drop)
-    labels = Labels(label, tracks=chosen.layout is not None) if label else None
+    selection = EventSelection(files, label, features, drop, cut)
+    chosen, labels = selection.features, selection.labels
     matrices, others, codes, any_label = [], [], [], False
-    for path in files:
-        file = open_events(path)
-        chosen.require_of_source(file, files[0])
-        file.require(cut_columns, "correct the cut")
+    for file in map(selection.open, files):
         file.require([label] if label and label != LABEL else [], "correct the label")
-        labelled = labels if labels and file.has(labels.name) else None
-        any_label |= labelled is not None
+        any_label |= file.has(labels.name)
         other_columns = _other_columns(file, chosen)
         tables = []
-        for batch in file.batches([*chosen.columns, *other_columns, *cut_columns]):
-            rows = selection(batch) if selection else np.ones(len(batch), bool)
+        for batch, rows, code in selection.batches(file, [*chosen.columns, *other_columns]):
             matrices.append(chosen.matrix(batch, rows, rows))
-            codes.append((labelled.encode(batch) if labelled else np.zeros(len(batch), int))[rows])
+            codes.append(code[rows])
             tables.append(batch.records.select(other_columns).filter(rows))
         count = sum(map(len, matrices[-len(tables) :]))
         others.append(_other_frame(file, pa.Table.from_batches(tables), count))
 
     frame = pd.DataFrame(np.concatenate(matrices), columns=list(chosen.names), copy=False)
     rest = pd.concat(others, ignore_index=True)
-    if labels and any_label:
+    if any_label:
         code = np.concatenate(codes)
         sign = labels.convention(code).signs(code)
         rest = rest.rename(columns={"flavour": "flavour_in_file"})

@@ -7,14 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from quarkring.errors import UserError
+from quarkring.fast.hashing import splitmix64
 from quarkring.progress import progress
-from quarkring.tagging.events.cut import Cut
-from quarkring.tagging.events.features import Features
 from quarkring.tagging.events.files import EventBatch, EventFile
-from quarkring.tagging.events.formats import open_events
-from quarkring.tagging.events.labels import Labels
 from quarkring.tagging.events.layouts import CANDIDATE_NUMBERS, WEIGHT, name_key
-from quarkring.tagging.events.split import UNNUMBERED, event_keys, hash_numbers, mix
+from quarkring.tagging.events.selection import EventSelection
+from quarkring.tagging.events.split import UNNUMBERED, event_keys, hash_numbers
 
 
 @dataclass(frozen=True)
@@ -34,29 +32,18 @@ class RowIndex:
         return f"{self.paths[index]}, data row {row - self.starts[index] + 1:,}"
 
 
-def index_rows(
-    paths: Sequence[Path],
-    features: Features,
-    labels: Labels,
-    weight: str | None,
-    cut: Cut | None,
-    compare: Sequence[str],
-) -> RowIndex:
+def index_rows(selection: EventSelection, weight: str | None, compare: Sequence[str]) -> RowIndex:
     passes, codes, weights, starts = [], [], [], [0]
-    numbering = _Numbering()
-    for path in progress(paths, what="Indexing events", unit="files"):
-        file = open_events(path)
-        features.require_of_source(file, paths[0])
-        file.require([labels.name], "set tagging.label")
-        file.require(cut.columns if cut else [], "correct tagging.cut")
+    numbering, label, paths = _Numbering(), selection.labels.name, selection.paths
+    for file in map(selection.open, progress(paths, what="Indexing events", unit="files")):
+        file.require([label], "set tagging.label")
         file.require(compare, "correct tagging.compare")
-        if file.spelling(labels.name) in map(file.spelling, features.columns):
-            raise UserError(f'"{labels.name}" is the label. Remove it from tagging.features.')
+        if file.spelling(label) in map(file.spelling, selection.features.columns):
+            raise UserError(f'"{label}" is the label. Remove it from tagging.features.')
         weighted = _weight_column(file, weight)
-        columns = [labels.name, *weighted, *file.identifiers, *(cut.columns if cut else [])]
-        for batch in file.batches(columns):
-            passes.append(cut(batch) if cut else np.ones(len(batch), bool))
-            codes.append(labels.encode(batch))
+        for batch, passed, code in selection.batches(file, [*weighted, *file.identifiers]):
+            passes.append(passed)
+            codes.append(code)
             weights.append(np.array(batch.numbers(*weighted) if weighted else np.ones(len(batch))))
             numbering.add(batch)
         starts.append(starts[-1] + batch.first + len(batch))
@@ -109,7 +96,7 @@ class _Numbering:
         if len(self._event_extremes) < 2:
             keys[:] = UNNUMBERED
         elif self._productions:
-            keys = np.where(keys == UNNUMBERED, keys, mix(keys ^ _join(self._productions)))
+            keys = np.where(keys == UNNUMBERED, keys, splitmix64(keys ^ _join(self._productions)))
         return event_keys(keys, _join(self._candidates))
 
 

@@ -8,25 +8,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from quarkring.fast.hashing import splitmix64
+
 UNNUMBERED = np.uint64(0)
 MOST_CANDIDATES = 1000
-
-
-def mix(values: np.ndarray) -> np.ndarray:
-    """One step of SplitMix64, a one-to-one hash of uint64."""
-    values = values + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        values ^= values >> np.uint64(shift)
-        values *= np.uint64(factor)
-    values ^= values >> np.uint64(31)
-    return values
 
 
 def hash_numbers(columns: Iterable[np.ndarray]) -> np.ndarray:
     """One key for each row of these integer columns."""
     keys = np.zeros(1, np.uint64)
     for column in columns:
-        keys = mix(keys ^ column.astype(np.uint64))
+        keys = splitmix64(keys ^ column.astype(np.uint64))
     return keys
 
 
@@ -46,7 +38,7 @@ def event_keys(keys: np.ndarray, candidate: np.ndarray) -> np.ndarray:
     few = np.repeat(lengths <= MOST_CANDIDATES, lengths) & (keys != UNNUMBERED)
     counts_up = np.r_[False, (candidate[1:] > candidate[:-1]) & (candidate[:-1] >= 0)]
     continues &= np.where(candidate < 0, few, counts_up)
-    by_place = mix(np.cumsum(~continues, dtype=np.uint64))
+    by_place = splitmix64(np.cumsum(~continues, dtype=np.uint64))
     return np.where(doubtful, by_place, keys)
 
 
@@ -56,7 +48,7 @@ class GroupSplitter:
     def __init__(self, rows: np.ndarray, keys: np.ndarray, seed: int) -> None:
         """`keys` has a key for every row of the files, and `rows` says which take part."""
         salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        shuffled = mix(keys[rows] ^ salt)
+        shuffled = splitmix64(keys[rows] ^ salt)
         order = np.argsort(shuffled, kind="stable")
         shuffled = shuffled[order]
         self.rows = rows[order]

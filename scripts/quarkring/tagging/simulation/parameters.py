@@ -5,9 +5,18 @@ from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from quarkring.errors import UserError
+from quarkring.schema import (
+    ConfigSection,
+    Count,
+    NonNegative,
+    Positive,
+    Probability,
+    key_fault,
+    validated,
+)
 
 SpeciesName = Literal["electron", "muon", "pion", "kaon", "proton"]
 SPECIES: tuple[SpeciesName, ...] = get_args(SpeciesName)
@@ -15,20 +24,16 @@ SPECIES: tuple[SpeciesName, ...] = get_args(SpeciesName)
 
 def _ascending(values: Any) -> Any:
     if np.any(np.diff([value for value in values if value is not None]) <= 0):
-        raise ValueError("the values must ascend")
+        raise key_fault("", "the values must ascend.")
     return values
 
 
 def _sums_to_one(shares: dict[SpeciesName, float]) -> dict[SpeciesName, float]:
     if not np.isclose(sum(shares.values()), 1):
-        raise ValueError("the shares must sum to 1")
+        raise key_fault("", "the shares must sum to 1.")
     return shares
 
 
-Positive = Annotated[float, Field(gt=0)]
-NonNegative = Annotated[float, Field(ge=0)]
-Probability = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1)]
 Angle = Annotated[float, Field(gt=0, lt=180)]
 Ascending = AfterValidator(_ascending)
 Filled = Field(min_length=1)
@@ -36,17 +41,13 @@ AngleRange = Annotated[tuple[Angle, Angle], Ascending]
 Radii = Annotated[list[Positive], Filled, Ascending]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Beams(Section):
+class Beams(ConfigSection):
     energy: Annotated[float, Field(ge=10.56)]  # the threshold for a pair of neutral B mesons
     boost: NonNegative
     spot: tuple[NonNegative, NonNegative, NonNegative]
 
 
-class Geometry(Section):
+class Geometry(ConfigSection):
     field: Positive
     pxd_radii: Radii
     svd_radii: Radii
@@ -57,13 +58,13 @@ class Geometry(Section):
     material: Annotated[dict[Positive, Probability], Filled, Ascending]
 
 
-class Selection(Section):
+class Selection(ConfigSection):
     theta: AngleRange
     dr: Positive
     dz: Positive
 
 
-class TrackFinding(Section):
+class TrackFinding(ConfigSection):
     efficiency: Annotated[dict[NonNegative, Probability], Filled, Ascending]
     min_layers: Count
     min_beta_gamma: NonNegative
@@ -72,7 +73,7 @@ class TrackFinding(Section):
     cdc_hit_efficiency: Probability
 
 
-class Resolution(Section):
+class Resolution(ConfigSection):
     pt_curvature: NonNegative
     pt_scattering: NonNegative
     short_track_hits: Count
@@ -88,7 +89,7 @@ class Resolution(Section):
     poor_chi_prob_power: Positive
 
 
-class SpuriousSource(Section):
+class SpuriousSource(ConfigSection):
     rate: NonNegative
     species: Annotated[dict[SpeciesName, Probability], AfterValidator(_sums_to_one)]
     mean_pt: Positive
@@ -97,7 +98,7 @@ class SpuriousSource(Section):
     z0: NonNegative
 
 
-class Spurious(Section):
+class Spurious(ConfigSection):
     background: SpuriousSource
     fake: SpuriousSource
     fake_hit_share: Probability
@@ -107,7 +108,7 @@ class Spurious(Section):
     duplicate_offset: tuple[NonNegative, NonNegative]
 
 
-class Ionisation(Section):
+class Ionisation(ConfigSection):
     resolution: Positive
     min_hits: Count
     bethe_constant: Annotated[float, Field(ge=7)]  # keeps dE/dx positive at the lowest βγ used
@@ -115,27 +116,27 @@ class Ionisation(Section):
     confusion: Probability
 
 
-class Radiator(Section):
+class Radiator(ConfigSection):
     theta: AngleRange
     index: Annotated[float, Field(gt=1)]
     intrinsic: Positive
     scattering: NonNegative
 
 
-class Cherenkov(Section):
+class Cherenkov(ConfigSection):
     barrel: Radiator
     forward: Radiator
     efficiency: Probability
     confusion: Probability
 
 
-class Discriminant(Section):
+class Discriminant(ConfigSection):
     separation: Annotated[dict[NonNegative, NonNegative], Filled, Ascending]
     miss: Probability
     mimic: Probability
 
 
-class Identification(Section):
+class Identification(ConfigSection):
     tail_degrees: Positive
     kaon_kink_match: Probability
     ionisation: Ionisation
@@ -144,7 +145,7 @@ class Identification(Section):
     penetration: Discriminant
 
 
-class WorkingPoint(Section):
+class WorkingPoint(ConfigSection):
     species: SpeciesName
     cut: Probability
     binary: bool = False
@@ -154,7 +155,7 @@ class WorkingPoint(Section):
     fake_rate_is_limit: bool = False
 
 
-class Targets(Section):
+class Targets(ConfigSection):
     boost: NonNegative
     acceptance: Selection
     tracks: Positive
@@ -164,7 +165,7 @@ class Targets(Section):
     identification: list[WorkingPoint]
 
 
-class Detector(Section):
+class Detector(ConfigSection):
     beams: Beams
     geometry: Geometry
     selection: Selection
@@ -182,27 +183,12 @@ def on_curve(curve: dict[float, float], x: np.ndarray) -> np.ndarray:
 
 def load_detector(path: str | Path) -> Detector:
     try:
-        return Detector.model_validate(yaml.safe_load(Path(path).read_bytes()))
+        return validated(Detector.model_validate, yaml.safe_load(Path(path).read_bytes()))
     except OSError as error:
         raise UserError(f"The detector file {path} cannot be read: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise UserError(f"The detector file {path} is not valid YAML: {error}") from None
-    except ValidationError as error:
-        faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
+    except UserError as error:
         raise UserError(
-            f"The detector file {path} has errors; resources/detector.yaml shows every key.\n"
-            f"{faults}"
+            f"In the detector file {path}, {error} resources/detector.yaml shows every key."
         ) from None
-
-
-def _describe(fault: Any) -> str:
-    key = ".".join(map(str, fault["loc"])) or "the file"
-    match fault["type"]:
-        case "extra_forbidden":
-            return f"{key} is not a known key."
-        case "missing":
-            return f"{key} is missing."
-        case "model_type":
-            return f"{key} must hold keys and values."
-    reason = fault["msg"].removeprefix("Value error, ")
-    return f"{key} is {fault['input']!r}: {reason[0].lower()}{reason[1:]}."

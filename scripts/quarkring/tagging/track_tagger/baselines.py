@@ -4,30 +4,28 @@ They see a table of charge × rank × quantity. They train on each event and on 
 and their log-odds are half the difference between the two.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
+from quarkring import registry
 from quarkring.fast.threads import slices
-from quarkring.learn.archive import Arrays
+from quarkring.learn.baselines.model import BaselineModel, validation_loss
 from quarkring.learn.dataset import Dataset, Rows
+from quarkring.learn.model import Model, Settings
 from quarkring.learn.preprocessing import FIT_ROWS
-from quarkring.learn.stopping import log_loss
-from quarkring.registry import model_module
 from quarkring.tagging.events.layouts import RANKS, track_variables
 from quarkring.tagging.track_tagger.encoding import UNTRANSFORMED, TrackEncoding
 
 PIECE = 4096  # events
 
 
-def _learner(settings: Mapping[str, Any]) -> Any:
-    return model_module({"type": settings["type"]})
+def _baseline_class(settings: Settings) -> type[BaselineModel]:
+    return registry.load(settings["type"], "model").MODEL
 
 
-def conjugated(kind: str, encoding: TrackEncoding, features: np.ndarray) -> np.ndarray:
+def conjugated(trees: bool, encoding: TrackEncoding, features: np.ndarray) -> np.ndarray:
     """A row for each event, followed by one for its conjugate."""
-    trees = kind == "bdt"
     # To a tree a second scale of a variable is the same variable, and only slows it.
     used = [not (trees and name in UNTRANSFORMED.values()) for name in encoding.quantities]
     # An empty slot is NaN for trees. For a network it is 0, and a last column marks the others.
@@ -46,36 +44,46 @@ def _odd_part(log_odds: np.ndarray) -> np.ndarray:
     return (log_odds[::2] - log_odds[1::2]) / 2
 
 
-def fit(settings: Mapping[str, Any], dataset: Dataset) -> dict[str, np.ndarray]:
-    if track_variables(dataset.names) is None:
-        return _learner(settings).fit(settings, dataset)
-    sample = dataset.rows("train", 0, min(FIT_ROWS, settings["events"]))
-    encoding = TrackEncoding.fit(dataset.names, sample.features)
-    rows, validation = dataset.rows("train", 0, settings["events"]), dataset.rows("validation")
-    training = Rows(
-        conjugated(settings["type"], encoding, rows.features),
-        np.outer(rows.label, [1, -1]).ravel(),
-        np.repeat(rows.weight, 2),
-    )
-    return encoding.state() | _learner(settings).train(
-        settings,
-        training,
-        conjugated(settings["type"], encoding, validation.features),
-        lambda log_odds: log_loss(validation, _odd_part(log_odds)),
-    )
+class TrackBaselineModel(Model):
+    """For a table without tracks, it is the baseline itself."""
 
+    @classmethod
+    def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
+        baseline = _baseline_class(settings)
+        if track_variables(dataset.names) is None:
+            return baseline.fit(settings, dataset)
+        rows, validation = dataset.rows("train", 0, settings["events"]), dataset.rows("validation")
+        encoding = TrackEncoding.fit(dataset.names, rows.features[:FIT_ROWS])
+        training = Rows(
+            conjugated(baseline.is_tree, encoding, rows.features),
+            np.outer(rows.label, [1, -1]).ravel(),
+            np.repeat(rows.weight, 2),
+        )
+        loss = validation_loss(validation)
+        return encoding.state() | baseline.train(
+            settings,
+            training,
+            conjugated(baseline.is_tree, encoding, validation.features),
+            lambda log_odds: loss(_odd_part(log_odds)),
+        )
 
-def voter(
-    settings: Mapping[str, Any], names: Sequence[str], arrays: Arrays
-) -> Callable[[np.ndarray], np.ndarray]:
-    if track_variables(names) is None:
-        return _learner(settings).voter(settings, names, arrays)
-    encoding = TrackEncoding.from_state(names, arrays)
-    log_odds = _learner(settings).scorer(settings, arrays)
+    @cached_property
+    def _baseline(self) -> BaselineModel:
+        return _baseline_class(self.settings)(self.settings, self.feature_names, self.state)
 
-    def vote(features: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _encoding(self) -> TrackEncoding | None:
+        if track_variables(self.feature_names) is None:
+            return None
+        return TrackEncoding.from_state(self.feature_names, self.state)
+
+    def decision_function(self, features: np.ndarray) -> np.ndarray:
+        baseline, encoding = self._baseline, self._encoding
+        if encoding is None:
+            return baseline.decision_function(features)
         parts = slices(len(features), PIECE)
-        tables = (conjugated(settings["type"], encoding, features[part]) for part in parts)
-        return np.tanh(_odd_part(np.concatenate(list(map(log_odds, tables)))) / 2)
+        tables = (conjugated(baseline.is_tree, encoding, features[part]) for part in parts)
+        return np.tanh(_odd_part(np.concatenate(list(map(baseline.log_odds, tables)))) / 2)
 
-    return vote
+
+MODEL = TrackBaselineModel

@@ -1,23 +1,25 @@
 """The track tagger as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from quarkring.errors import UserError, check_choice, check_count, check_positive
-from quarkring.learn.classifier import BinaryClassifier
+from quarkring.errors import UserError, check_choice
+from quarkring.learn.classifier import BinaryClassifier, checked_weights
 from quarkring.learn.dataset import Rows
 from quarkring.tagging.events.layouts import LAYOUTS, track_features
+from quarkring.tagging.track_tagger.spec import TracksSpec
 from quarkring.tagging.track_tagger.stream import RowSource
-from quarkring.tagging.track_tagger.training import TrainingSettings, train
+from quarkring.tagging.track_tagger.training import train
 
 _NAN_IS_MISSING = {"ensure_all_finite": "allow-nan"}
+_default = TracksSpec.default
+_LANDMARKS = tuple(_default("landmarks"))
 
 
 class TrackTagger(BinaryClassifier):
@@ -35,18 +37,18 @@ class TrackTagger(BinaryClassifier):
         self,
         random_state: Any = None,
         *,
-        landmarks: Sequence[int] = TrainingSettings.landmarks,
-        modes: int = TrainingSettings.modes,
-        members: int = TrainingSettings.members,
-        epochs: int = TrainingSettings.epochs,
-        batch: int = TrainingSettings.batch,
-        learning_rate: float = TrainingSettings.learning_rate,
-        dropout: float = TrainingSettings.dropout,
-        patience: int = TrainingSettings.patience,
+        landmarks: Sequence[int] = _LANDMARKS,
+        modes: int = _default("modes"),
+        members: int = _default("members"),
+        epochs: int = _default("epochs"),
+        batch: int = _default("batch"),
+        learning_rate: float = _default("learning_rate"),
+        dropout: float = _default("dropout"),
+        patience: int = _default("patience"),
         validation_fraction: float = 0.05,
-        symmetry: bool = True,
-        context: bool = True,
-        squeezing: bool = True,
+        symmetry: bool = _default("symmetry"),
+        context: bool = _default("context"),
+        squeezing: bool = _default("squeezing"),
         engine: str = "fast",
     ) -> None:
         self.random_state = random_state
@@ -75,53 +77,44 @@ class TrackTagger(BinaryClassifier):
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Early stopping uses `X_val`, or else a random `validation_fraction` of `X`."""
-        settings = self._training_settings()
         self.features_ = _track_columns(X)
         rows = Rows(*self._training_set(self._chosen(X), y, sample_weight, **_NAN_IS_MISSING))
-        random = check_random_state(self.random_state)
-        order = random.permutation(np.flatnonzero(rows.weight))  # files may be sorted by label
-        if X_val is None and y_val is None:
-            held = max(1, int(self.validation_fraction * len(order)))
-            validation, order = _source(rows, order[:held]), order[held:]
-        else:
+        validation = None
+        if X_val is not None or y_val is not None:
             given = self._validation_set(X_val, y_val, sample_weight_val)
-            validation = _source(given, np.flatnonzero(given.weight))
+            validation = RowSource(given.take, np.flatnonzero(given.weight))
+        training = RowSource(rows.take, np.flatnonzero(rows.weight))
+        return self.fit_stream(self.features_, training, validation)
+
+    def fit_stream(
+        self, features: Sequence[str], training: RowSource, validation: RowSource | None
+    ) -> Self:
+        """What `fit` does after checking its arrays, for events that need not fit in memory."""
+        spec, random = self._spec(), check_random_state(self.random_state)
+        order = random.permutation(training.order)  # files may be sorted by label
+        if validation is None:
+            held = max(1, int(self.validation_fraction * len(order)))
+            validation, order = RowSource(training.take, order[:held]), order[held:]
         if not len(order):
             raise UserError("No event is left to train on; give more with a weight above 0.")
-        seed = int(random.randint(2**31 - 1))
-        self.tagger_ = train(settings, self.features_, _source(rows, order), validation, seed)
+        training, seed = RowSource(training.take, order), int(random.randint(2**31 - 1))
+        self.tagger_ = train(spec, self.engine, features, training, validation, seed)
         self.loss_curve_ = self.tagger_.losses
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """2·P(`classes_[1]`) − 1, which for labels ±1 or 0 and 1 is 2·P(B⁰) − 1."""
         check_is_fitted(self, "tagger_")
-        return self.tagger_.vote(self._rows(self._chosen(X), **_NAN_IS_MISSING))
+        return self.tagger_.decision_function(self._rows(self._chosen(X), **_NAN_IS_MISSING))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return (1 + np.outer(self.decision_function(X), [-1, 1])) / 2
 
-    def _training_settings(self) -> TrainingSettings:
-        if np.ndim(self.landmarks) != 1 or len(self.landmarks) < 2:
-            raise UserError(
-                f"landmarks is {self.landmarks!r}; give a number for each of at least two levels, "
-                f"such as {TrainingSettings.landmarks}."
-            )
-        for count in self.landmarks:
-            check_count("A number of landmarks", count)
-        for name in ("modes", "members", "epochs", "batch", "patience"):
-            check_count(name, getattr(self, name))
-        for name in ("learning_rate", "validation_fraction"):
-            check_positive(name, getattr(self, name))
-        for name in ("dropout", "validation_fraction"):
-            if not isinstance(share := getattr(self, name), Real) or not 0 <= float(share) < 1:
-                raise UserError(f"{name} is {share!r}; it must be a fraction below 1.")
-        for name in ("symmetry", "context", "squeezing"):
-            check_choice(name, getattr(self, name), (True, False))
+    def _spec(self) -> TracksSpec:
         check_choice("engine", self.engine, ("fast", "reference"))
-        return TrainingSettings(
-            **{field.name: getattr(self, field.name) for field in fields(TrainingSettings)}
-        )
+        if not isinstance(share := self.validation_fraction, Real) or not 0 < float(share) < 1:
+            raise UserError(f"validation_fraction is {share!r}; it must be between 0 and 1.")
+        return TracksSpec.of_estimator(self, *TracksSpec.model_fields.keys() & self.get_params())
 
     def _chosen(self, X: Any) -> np.ndarray:
         """The features as float32. Columns are found by name, so their order does not matter."""
@@ -140,21 +133,13 @@ class TrackTagger(BinaryClassifier):
         rows, labels = self._rows(self._chosen(X), **_NAN_IS_MISSING), column_or_1d(y)
         if len(labels) != len(rows) or not np.isin(labels, self.classes_).all():
             raise UserError(f"y_val must hold one of {self.classes_} for each row of X_val.")
-        weight = _check_sample_weight(sample_weight, rows, dtype=float, ensure_non_negative=True)
+        weight = checked_weights(sample_weight, len(rows))
         return Rows(rows, np.where(labels == self.classes_[1], 1, -1), weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _source(rows: Rows, order: np.ndarray) -> RowSource:
-    def read(start: int, stop: int) -> Rows:
-        chosen = order[start:stop]
-        return Rows(rows.features[chosen], rows.label[chosen], rows.weight[chosen])
-
-    return RowSource(read, len(order))
 
 
 def _track_columns(X: Any) -> tuple[str, ...]:

@@ -17,10 +17,17 @@ PIECE = 4096  # events that are encoded together
 
 @dataclass(frozen=True)
 class RowSource:
-    """`read(start, stop)` gives some of `count` events, which must be in a random order."""
+    """The events at the places `order` of a table, which `take` reads only when asked."""
 
-    read: Callable[[int, int], Rows]
-    count: int
+    take: Callable[[np.ndarray], Rows]
+    order: np.ndarray
+
+    @property
+    def count(self) -> int:
+        return len(self.order)
+
+    def read(self, start: int, stop: int) -> Rows:
+        return self.take(self.order[start:stop])
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,6 @@ class EncodedEvents:
         for part in np.array_split(order, -(-len(order) // size)):
             tracks = Tracks(*gather(self.tracks.values, self.tracks.starts, part))
             yield EncodedEvents(tracks, self.label[part], self.weight[part])
-
-    def loss(self, log_odds: np.ndarray) -> float:
-        """Σ weight · ln(1 + exp(−label · log-odds))."""
-        return float((self.weight * np.logaddexp(0, -self.label * log_odds)).sum(dtype=float))
 
     def slope(self, log_odds: np.ndarray) -> np.ndarray:
         """∂loss/∂log-odds."""

@@ -10,11 +10,13 @@ import numpy as np
 from quarkring.errors import UserError
 from quarkring.fast.threads import parallel_map, slices
 from quarkring.learn.archive import Arrays, Subarchive
+from quarkring.learn.metrics import EarlyStopping, summed_log_loss
 from quarkring.learn.preprocessing import FIT_ROWS
 from quarkring.progress import progress
 from quarkring.tagging.track_tagger._loops import adam
 from quarkring.tagging.track_tagger.encoding import TrackEncoding, Tracks
 from quarkring.tagging.track_tagger.network import Network, initial_sharpness
+from quarkring.tagging.track_tagger.spec import TracksSpec
 from quarkring.tagging.track_tagger.stream import EncodedEvents, RowSource, Stream
 
 PIECE = 1024  # events that are tagged together, whose overlaps fit in the processor's cache
@@ -29,28 +31,12 @@ LINEAR_MAP_RATE = (0.5, 0.4)
 
 
 @dataclass(frozen=True)
-class TrainingSettings:
-    landmarks: Sequence[int] = (64, 64, 48)
-    modes: int = 24
-    members: int = 3
-    epochs: int = 10
-    batch: int = 256
-    learning_rate: float = 0.02
-    dropout: float = 0.15
-    patience: int = 3
-    symmetry: bool = True
-    context: bool = True
-    squeezing: bool = True
-    engine: str = "fast"
-
-
-@dataclass(frozen=True)
-class Tagger:
+class TrainedNetworks:
     encoding: TrackEncoding
     networks: Sequence[Network]
     losses: np.ndarray  # on validation events, after each epoch
 
-    def vote(self, features: np.ndarray) -> np.ndarray:
+    def decision_function(self, features: np.ndarray) -> np.ndarray:
         """2·P(B⁰) − 1."""
         pieces = [features[part] for part in slices(len(features), PIECE)]
         log_odds = parallel_map(lambda rows: _log_odds(self.networks, self.encoding(rows)), pieces)
@@ -64,48 +50,48 @@ class Tagger:
         return self.encoding.state() | stacked | {"loss_curve": self.losses}
 
     @classmethod
-    def from_state(cls, settings: TrainingSettings, names: Sequence[str], state: Arrays) -> Self:
+    def from_state(cls, symmetry: bool, engine: str, names: Sequence[str], state: Arrays) -> Self:
         stacked = dict(Subarchive(state, "network"))
         networks = [
-            Network(dict(zip(stacked, member, strict=True)), settings.symmetry, settings.engine)
+            Network(dict(zip(stacked, member, strict=True)), symmetry, engine)
             for member in zip(*stacked.values(), strict=True)
         ]
         return cls(TrackEncoding.from_state(names, state), networks, state["loss_curve"])
 
 
 def train(
-    settings: TrainingSettings,
+    settings: TracksSpec,
+    engine: str,
     names: Sequence[str],
     training: RowSource,
     validation: RowSource,
     seed: int,
-) -> Tagger:
-    """The tagger of the epoch with the lowest validation loss."""
+) -> TrainedNetworks:
+    """The networks of the epoch with the lowest validation loss."""
     rng, sample = np.random.default_rng(seed), training.read(0, min(FIT_ROWS, training.count))
     encoding = TrackEncoding.fit(names, sample.features, settings.context, not settings.symmetry)
     batch = min(settings.batch, max(training.count // FEWEST_STEPS, SMALLEST_BATCH))
     stream = Stream(training, encoding, batch * sample.weight.mean())
     held_out = Stream(validation, encoding, sample.weight.mean())
-    start = partial(_Member, settings, encoding(sample.features), batch, stream.batch_count(batch))
+    start = partial(
+        _Member, settings, engine, encoding(sample.features), batch, stream.batch_count(batch)
+    )
     members: list[_Member] = parallel_map(start, rng.spawn(settings.members))
 
-    best, losses = list[Network](), list[float]()
+    stopping = EarlyStopping(settings.patience)
     with progress(what="training", unit="events", total=settings.epochs * training.count) as bar:
-        for epoch in range(settings.epochs):
+        for _ in range(settings.epochs):
             for block in stream.blocks(rng):
                 parallel_map(partial(_Member.learn, block=block), members)
                 bar.update(len(block))
             networks = [member.averaged() for member in members]
-            losses.append(_loss(networks, held_out))
-            if not np.isfinite(losses[-1]):
+            if not np.isfinite(loss := _loss(networks, held_out)):
                 raise UserError(
                     f"Training diverged with learning_rate {settings.learning_rate:g}; lower it."
                 )
-            if (lowest := np.argmin(losses)) == epoch:
-                best = networks
-            elif epoch - lowest == settings.patience:
+            if stopping.should_stop(loss, networks):
                 break
-    return Tagger(encoding, best, np.array(losses))
+    return TrainedNetworks(encoding, stopping.best, np.array(stopping.losses))
 
 
 def _log_odds(networks: Sequence[Network], tracks: Tracks) -> np.ndarray:
@@ -114,7 +100,7 @@ def _log_odds(networks: Sequence[Network], tracks: Tracks) -> np.ndarray:
 
 def _loss(networks: Sequence[Network], stream: Stream) -> float:
     def summed(events: EncodedEvents) -> float:
-        return events.loss(_log_odds(networks, events.tracks))
+        return summed_log_loss(events.label, events.weight, _log_odds(networks, events.tracks))
 
     loss = weight = 0.0
     for block in stream.blocks():
@@ -128,7 +114,8 @@ class _Member:
 
     def __init__(
         self,
-        settings: TrainingSettings,
+        settings: TracksSpec,
+        engine: str,
         sample: Tracks,
         batch: int,
         steps_per_epoch: int,
@@ -137,7 +124,7 @@ class _Member:
         self.settings, self.batch, self.per_epoch, self.rng = settings, batch, steps_per_epoch, rng
         ideas = {"squeezing": settings.squeezing, "symmetry": settings.symmetry}
         network = Network.start(sample, tuple(settings.landmarks), settings.modes, rng, **ideas)
-        self.network, self.steps = replace(network, engine=settings.engine), 0
+        self.network, self.steps = replace(network, engine=engine), 0
         named = network.parameters.items()
         self.moments = {name: np.zeros((2, values.size), np.float32) for name, values in named}
         self.mean = {name: values.copy() for name, values in named}

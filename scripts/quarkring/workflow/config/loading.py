@@ -9,9 +9,9 @@ import yaml
 
 from quarkring.errors import UserError
 from quarkring.schema import nearest, validated
-from quarkring.workflow.config.merging import merged
 from quarkring.workflow.config.scans import MERGES
 from quarkring.workflow.config.sections import Config
+from quarkring.workflow.config.specs import merged, spec_class
 
 
 def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
@@ -35,7 +35,7 @@ def _refuse_clashing_scans(defaults: dict[str, Any], studies: Any) -> None:
 
 
 def _refuse_misspelt_models(study: str, base: Any, given: Any, run: list[str]) -> None:
-    """A model that is never run, and looks like changes to a default one, is a slip."""
+    """A model that is never run, and looks like changes to a default one, is a typing error."""
     for name, spec in given["models"].items():
         complete = run != base["run"] and spec.keys() & {"type", "kernel"}
         hint = nearest(name, base["models"])
@@ -65,7 +65,5 @@ def _leave_out_track_models(given: dict[str, Any], changes: Mapping[str, Any]) -
     own, tagging = changes.get("tagging"), given["tagging"]
     if isinstance(own, Mapping) and own.get("features") and "run" not in own:
         specs = tagging["models"].items() if isinstance(tagging["models"], dict) else ()
-        needing = [
-            n for n, spec in specs if isinstance(spec, dict) and spec.get("type") == "tracks"
-        ]
+        needing = [name for name, spec in specs if (kind := spec_class(spec)) and kind.needs_tracks]
         tagging["run"] = [name for name in tagging["run"] if name not in needing]

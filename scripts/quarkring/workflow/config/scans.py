@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from quarkring.schema import ConfigSection, Count, Listed, Texts, Word, fault, validated
-from quarkring.workflow.config.merging import merged
-from quarkring.workflow.config.specs import EnsembleSpec, Spec, parse_spec
+from quarkring.learn.spec import Spec
+from quarkring.schema import ConfigSection, Count, Listed, Texts, Word, key_fault, one_of, validated
+from quarkring.workflow.config.specs import SPECS, merged, spec_class
 
 Values = Annotated[list[Any], Listed, Field(min_length=1, max_length=200)]
 MOST_RUNS = 5000
@@ -71,21 +71,21 @@ class Scan(ConfigSection):
     @model_validator(mode="after")
     def _can_be_drawn(self) -> Self:
         if len(self.vary) != 1:
-            raise fault("vary", "give one key and its values, as in {C: [0.1, 1, 10]}.")
+            raise key_fault("vary", "give one key and its values, as in {C: [0.1, 1, 10]}.")
         if len(self.by) > 1 or self.x in self.by:
-            raise fault("by", "give one key, other than that of vary, and its values.")
+            raise key_fault("by", "give one key, other than that of vary, and its values.")
         if self.draw == "maps" and self.study != "aperture":
-            raise fault("draw", "maps are of particles, so they need study: aperture.")
+            raise key_fault("draw", "maps are of particles, so they need study: aperture.")
         if any(isinstance(entry, dict) and "model" not in entry for entry in self.models):
-            raise fault("models", "a variant names its model, as in {model: gaussian, C: 3}.")
+            raise key_fault("models", "a variant names its model, as in {model: gaussian, C: 3}.")
         if not all(isinstance(line.values, list) and line.values for line in self.lines):
-            raise fault("models", f"a model's own values must be a list of {self.x}.")
+            raise key_fault("models", f"a model's own values must be a list of {self.x}.")
         labels = [line.label for line in self.lines]
         if len(set(labels)) < len(labels):
-            raise fault("models", "a model that is drawn twice needs a label each time.")
+            raise key_fault("models", "a model that is drawn twice needs a label each time.")
         runs = sum(len(line.values) for line in self.lines) * self.repeats
         if runs * len(next(iter(self.by.values()), [None])) > MOST_RUNS:
-            raise fault("", f"has over {MOST_RUNS:,} runs; split it into several scans.")
+            raise key_fault("", f"has over {MOST_RUNS:,} runs; split it into several scans.")
         return self
 
     def curves(self, line: Line, base: Spec, common: Mapping[str, Any]) -> list[list[Variant]]:
@@ -112,8 +112,7 @@ class _Events(ConfigSection):
 
 
 def _changed(spec: Spec, changes: Mapping[str, Any]) -> Spec:
-    """`kernel.depth` reaches inside. `events` sizes an ensemble: by its number of members or, if
-    the scan sets that, by their size."""
+    """The spec with some keys set, of which one like `kernel.depth` reaches inside."""
 
     def keeps_kind(key: str) -> bool:
         new_map = key == "kernel" and isinstance(changes[key], dict) and "map" in changes[key]
@@ -123,23 +122,13 @@ def _changed(spec: Spec, changes: Mapping[str, Any]) -> Spec:
     for key in sorted(changes, key=keeps_kind):  # another kind starts afresh, so it comes first
         nested = reduce(lambda inner, part: {part: inner}, key.split(".")[::-1], changes[key])
         given = merged(given, nested)
-    if str(given.get("type")).lower() != "ensemble" or "events" not in given:
-        return parse_spec(given)
-    total = _events(given.pop("events"))
-    ensemble = parse_spec(given)
-    assert isinstance(ensemble, EnsembleSpec)
-    if total is None:
-        return ensemble
-    members = ensemble.members if "members" in changes else -(-total // ensemble.events_per_member)
-    return parse_spec(given | {"members": members, "events_per_member": total // members})
-
-
-def _events(value: Any) -> int | None:
-    return validated(_Events.model_validate, {"events": merged(None, value)}).events
+    if kind := spec_class(given):
+        return kind.of_scan(given | {"type": str(given["type"]).strip().lower()}, changes)
+    return validated(lambda unknown: one_of("type", SPECS, spec.type, unknown), given)
 
 
 def _value(key: str, spec: Spec, changes: Mapping[str, Any]) -> Any:
     """A key's value as the checks left it, so that 1e3 and 1000 are one point."""
     if key == "events":
-        return _events(changes[key])
+        return validated(_Events.model_validate, {key: merged(None, changes[key])}).events
     return reduce(lambda section, part: section[part], key.split("."), spec.model_dump())

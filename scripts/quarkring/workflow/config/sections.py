@@ -2,11 +2,12 @@
 
 import re
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from quarkring.errors import UserError
+from quarkring.learn.spec import Spec
 from quarkring.schema import (
     ConfigSection,
     Count,
@@ -17,11 +18,11 @@ from quarkring.schema import (
     Texts,
     Whole,
     Word,
-    fault,
+    key_fault,
     nearest,
 )
 from quarkring.workflow.config.scans import StudiesConfig
-from quarkring.workflow.config.specs import AnySpec, EnsembleSpec, FitSpec, Spec, TracksSpec
+from quarkring.workflow.config.specs import AnySpec
 
 MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 NAME_RULE = "use letters, digits, _ and - only."
@@ -30,13 +31,6 @@ GROUPS = ("all", "tagging", "aperture")  # of studies, for `studies.run`
 DRAWINGS = {"wigner": "tagging", "binning": "tagging", "ghz": "aperture", "circuits": "all"}
 CIRCUITS = ("circuit_tagging_", "circuit_aperture_")  # how the names of their drawings start
 Rows = Annotated[Count, Field(ge=10, le=100_000_000)]
-
-
-def training_rows(spec: Spec, n_train: int) -> int:
-    if isinstance(spec, EnsembleSpec):
-        return spec.members * spec.events_per_member
-    assert isinstance(spec, FitSpec)
-    return spec.events or n_train
 
 
 class StudyConfig(ConfigSection):
@@ -54,20 +48,19 @@ class StudyConfig(ConfigSection):
     def _models_can_run(self) -> Self:
         for name in self.run:
             if name not in self.models:
-                raise fault("run", f"there is no model {name!r}; {nearest(name, self.models)}")
+                raise key_fault("run", f"there is no model {name!r}; {nearest(name, self.models)}")
             if not re.fullmatch(MODEL_NAME, name):
-                raise fault("run", f"{name!r} names a folder: {NAME_RULE}")
+                raise key_fault("run", f"{name!r} names a folder: {NAME_RULE}")
             self.check(name, self.models[name])
         return self
 
     def check(self, name: str, spec: Spec) -> None:
         """Whether this study can train a model, or a scan's variant of it."""
-        if (rows := training_rows(spec, self.n_train)) > self.n_train:
-            keys = "events" if isinstance(spec, FitSpec) else "members"
-            raise fault(
+        if (rows := spec.training_rows(self.n_train)) > self.n_train:
+            raise key_fault(
                 f"models.{name}",
                 f"asks for {rows:,} training rows and n_train is {self.n_train:,}; raise "
-                f"n_train, lower the model's {keys}, or leave it out of run.",
+                f"n_train, lower the model's {spec.size_key}, or leave it out of run.",
             )
 
 
@@ -86,32 +79,40 @@ class TaggingConfig(StudyConfig):
     apply: Texts
     apply_with: Texts
 
+    @property
+    def simulated(self) -> bool:
+        return self.events == ["simulate"]
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         edges = self.bins
         if isinstance(edges, list) and not (
             edges[:1] == [0] and edges[-1] == 1 and all(a < b for a, b in pairwise(edges))
         ):
-            raise fault("bins", "edges must rise from 0 to 1, as in [0, 0.25, 0.5, 1].")
-        if self.compare and self.events == ["simulate"]:
-            raise fault("compare", "simulated events have no other tagger's column; set events.")
+            raise key_fault("bins", "edges must rise from 0 to 1, as in [0, 0.25, 0.5, 1].")
+        if self.compare and self.simulated:
+            raise key_fault(
+                "compare", "simulated events have no other tagger's column; set events."
+            )
         if self.cut and self.cut.strip():
             from quarkring.tagging.events.cut import Cut  # which brings pyarrow with it
 
             try:
                 Cut(self.cut)
             except UserError as error:
-                raise fault("cut", str(error).removeprefix("tagging.cut").lstrip(": ")) from None
+                raise key_fault(
+                    "cut", str(error).removeprefix("tagging.cut").lstrip(": ")
+                ) from None
         for name in set(self.run) & set(self.compare):
-            raise fault("compare", f"{name!r} is also a model's name; rename that model.")
+            raise key_fault("compare", f"{name!r} is also a model's name; rename that model.")
         return self
 
     def check(self, name: str, spec: Spec) -> None:
         super().check(name, spec)
         if spec.dataset:
-            raise fault(f"models.{name}.dataset", "only aperture has a choice of datasets.")
-        if self.features and isinstance(spec, TracksSpec):
-            raise fault(
+            raise key_fault(f"models.{name}.dataset", "only aperture has a choice of datasets.")
+        if self.features and spec.needs_tracks:
+            raise key_fault(
                 "run",
                 f"{name!r} needs the tracks of a Belle II layout, and features names plain "
                 "columns; leave it out of run, or set features to null.",
@@ -139,10 +140,14 @@ class ApertureConfig(StudyConfig):
 
     nested = dict.fromkeys(LoadConfig.model_fields, "load")
 
+    @property
+    def tracking(self) -> dict[str, Any]:
+        return self.model_dump(include={"six_d", "observe", "physical_apertures"})
+
     @model_validator(mode="after")
     def _enough_particles(self) -> Self:
         if self.n_train + self.n_validation >= self.particles:
-            raise fault(
+            raise key_fault(
                 "particles",
                 f"{self.particles:,} leave none to test after n_train {self.n_train:,} and "
                 f"n_validation {self.n_validation:,}; raise it, or lower those.",
@@ -151,8 +156,10 @@ class ApertureConfig(StudyConfig):
 
     def check(self, name: str, spec: Spec) -> None:
         super().check(name, spec)
-        if isinstance(spec, TracksSpec):
-            raise fault(f"models.{name}.type", "tracks is for tagging; choose another type.")
+        if spec.needs_tracks:
+            raise key_fault(
+                f"models.{name}.type", f"{spec.type} is for tagging; choose another type."
+            )
 
 
 class Config(ConfigSection):
@@ -173,16 +180,18 @@ class Config(ConfigSection):
         known = [*GROUPS, *DRAWINGS, *self.studies.scans]
         for name in self.studies.run:
             if name not in known:
-                raise fault("studies.run", f"there is no study {name!r}; {nearest(name, known)}")
+                raise key_fault(
+                    "studies.run", f"there is no study {name!r}; {nearest(name, known)}"
+                )
         for name, scan in self.studies.scans.items():
             if not re.fullmatch(MODEL_NAME, name):
-                raise fault("studies.scans", f"{name!r} names a file: {NAME_RULE}")
+                raise key_fault("studies.scans", f"{name!r} names a file: {NAME_RULE}")
             if name in (*GROUPS, *DRAWINGS, "claims", "dilution") or name.startswith(CIRCUITS):
-                raise fault(f"studies.scans.{name}", "that name is taken; choose another.")
+                raise key_fault(f"studies.scans.{name}", "that name is taken; choose another.")
             models = getattr(self, scan.study).models
             for line in scan.lines:
                 if line.model not in models:
-                    raise fault(
+                    raise key_fault(
                         f"studies.scans.{name}.models",
                         f"there is no model {line.model!r} in {scan.study}; "
                         f"{nearest(line.model, models)}",

@@ -1,73 +1,80 @@
-"""The jobs that tag new files. Their files are looked for only when `apply` is asked for."""
+"""The steps and results of the `apply` target, which tags new files."""
 
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from quarkring import registry
 from quarkring.errors import UserError
+from quarkring.learn.ensemble.kernels import KERNEL_MODULES
 from quarkring.paths import find_files
-from quarkring.workflow.digests import code_digest
-from quarkring.workflow.plan.inputs import by_stem, stamp
-from quarkring.workflow.plan.resources import JobResources, fixed
+from quarkring.resources import JobResources, fixed_resources
+from quarkring.workflow.config.sections import TaggingConfig
+from quarkring.workflow.plan.steps import Steps
 from quarkring.workflow.plan.tagging import TaggingPlan
 
-STORED_MODEL = fixed(2000, 10_000)  # of unknown size, so allow for a large one
+SAVED_MODEL = fixed_resources(2000, 10_000)  # of unknown size, so allow for a large one
 LEAST_ROW_BYTES = 200
 
 
-def _found(key: str, patterns: list[str]) -> list[str]:
-    try:
-        return find_files(key, patterns)
-    except UserError as error:
-        raise SystemExit(f"Config error: {error}") from None
-
-
 class ApplyPlan:
-    def __init__(self, tagging: TaggingPlan) -> None:
-        self.tagging, self.settings = tagging, tagging.settings
+    """`tagging` gives the plan that trains the models, which `apply_with` never needs.
 
-    @cached_property
-    def files(self) -> dict[str, str]:
-        if not self.settings.apply:
-            raise SystemExit("Config error: tagging.apply: name the files to tag.")
-        return by_stem(_found("tagging.apply", self.settings.apply))
+    `results` are paths under results/tagging/, and `models` is the file of each tagger's model.
+    """
 
-    @cached_property
-    def models(self) -> dict[str, str]:
-        if not self.settings.apply_with:
-            return {name: f"results/tagging/{name}/model.npz" for name in self.tagging.models}
-        # Absolute, so that no rule claims to make them, and nothing is ever retrained.
-        paths = [
-            Path(file).absolute() for file in _found("tagging.apply_with", self.settings.apply_with)
-        ]
-        names = [path.parent.name if path.stem == "model" else path.stem for path in paths]
-        if len(set(names)) < len(names):
-            raise SystemExit(
-                "Config error: tagging.apply_with: two models have one name; rename one."
+    def __init__(
+        self, steps: Steps, settings: TaggingConfig, tagging: Callable[[], TaggingPlan]
+    ) -> None:
+        if not settings.apply:
+            raise UserError("tagging.apply: name the files to tag.")
+        self.steps, self.files = steps, by_stem(find_files("tagging.apply", settings.apply))
+        self.results: dict[str, str] = {}
+        self.models = _saved_models(settings.apply_with)
+        for name, file in self.models.items():
+            modules = [*registry.all_model_modules(), *KERNEL_MODULES]
+            self._tag(name, SAVED_MODEL, [file], modules=modules)
+        for name, model in ({} if settings.apply_with else tagging().models).items():
+            saved = tagging().saved[name]
+            self.models[name] = saved / "model.npz"
+            self.results |= tagging().model_results(name)
+            self._tag(
+                name, model.steps.tagging_resources, [], after=[saved], modules=model.steps.modules
             )
-        return dict(zip(names, map(str, paths), strict=True))
 
-    def targets(self, _: Any) -> list[str]:
-        return [
-            f"results/tagging/{name}/applied/{stem}.parquet"
-            for name in self.models
-            for stem in self.files
-        ]
+    def _tag(self, name: str, resources: JobResources, saved: list[str], **details: Any) -> None:
+        for stem, file in self.files.items():
+            millions = Path(file).stat().st_size / LEAST_ROW_BYTES / 1e6
+            step = self.steps.add(
+                "tag",
+                re.sub(r"[^\w-]+", "_", f"{name}-{stem}", flags=re.ASCII)[:100],
+                {},
+                files={"events": [file], "saved_model": saved},
+                resources=replace(resources, seconds=resources.seconds * millions),
+                **details,
+            )
+            self.results[f"{name}/applied/{stem}.parquet"] = step / "tags.parquet"
 
-    def stamp(self, wildcards: Any) -> list[int]:
-        stored = stamp(self.models[wildcards.tagger]) if self.settings.apply_with else []
-        return stamp(self.files[wildcards.stem]) + stored
 
-    def code(self, wildcards: Any) -> str:
-        steps = self.tagging.steps
-        if not self.settings.apply_with:
-            return steps.script("tag", self.tagging.models[wildcards.tagger].settings)
-        return code_digest(steps.root / "scripts" / "tag.py", *registry.ALL_MODULES)
+def _saved_models(patterns: list[str]) -> dict[str, str]:
+    files = find_files("tagging.apply_with", patterns)
+    paths = [Path(file).absolute() for file in files]
+    names = [path.parent.name if path.stem == "model" else path.stem for path in paths]
+    if len(set(names)) < len(names):
+        raise UserError("tagging.apply_with: two models have one name; rename one.")
+    return dict(zip(names, files, strict=True))
 
-    def size(self, wildcards: Any) -> JobResources:
-        stored = self.settings.apply_with
-        size = STORED_MODEL if stored else self.tagging.models[wildcards.tagger].applying
-        millions = Path(self.files[wildcards.stem]).stat().st_size / LEAST_ROW_BYTES / 1e6
-        return replace(size, seconds=size.seconds * millions)
+
+def by_stem(files: Sequence[str]) -> dict[str, str]:
+    """A name for each file: its stem, with its place in the list where stems collide."""
+    counts = Counter(Path(file).stem for file in files)
+    named: dict[str, str] = {}
+    for index, file in enumerate(files):
+        name = Path(file).stem
+        while counts[name] > (name == Path(file).stem) or name in named:
+            name = f"{name}-{index}"
+        named[name] = file
+    return named

@@ -1,101 +1,128 @@
-"""Steps: the cached jobs of a run, each named by what it computes."""
+"""Steps: the jobs of a run, each with a folder in the cache that is named by all that makes it."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from quarkring import registry
-from quarkring.workflow.digests import checksum, code_digest, digest
-from quarkring.workflow.plan.resources import LIGHT, JobResources
+from quarkring.resources import LIGHT, JobResources
+from quarkring.workflow.cache import CACHE
+from quarkring.workflow.code import LibraryCode, library_versions
+from quarkring.workflow.digests import digest, file_status, fingerprint
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """One job of `stage`. Its name covers its settings and its inputs, whose paths cover theirs."""
+    """One job of a rule. `Steps.add` explains the fields."""
 
-    stage: str
-    tag: str
+    rule: str
+    name: str
+    script: Path
     settings: dict[str, Any]
-    inputs: dict[str, Any] = field(default_factory=dict)
-    size: JobResources = LIGHT
-    owner: str = ""  # the config key to blame if it does not fit in memory
-    # Inputs that change how the result is reached and not what it is.
-    shortcuts: dict[str, Any] = field(default_factory=dict)
-
-    @cached_property
-    def name(self) -> str:
-        return f"{self.tag}-{digest([self.stage, self.settings, self.inputs])}"
+    after: list["Step"]
+    files: Mapping[str, Sequence[str]]
+    code: list[Path]
+    resources: JobResources
+    config_key: str
+    shortcuts: list["Step"] = field(default_factory=list)
 
     @property
     def folder(self) -> str:
-        return f"results/cache/{self.stage}/{self.name}"
+        return f"{CACHE}/{self.rule}/{self.name}"
 
     def __truediv__(self, file: str) -> str:
         return f"{self.folder}/{file}"
 
 
+def with_ancestors(steps: Iterable[Step]) -> list[Step]:
+    found = list(dict.fromkeys(steps))
+    seen = set(found)
+    for step in found:
+        new = [other for other in (*step.after, *step.shortcuts) if other not in seen]
+        found += new
+        seen.update(new)
+    return found
+
+
 class Steps:
-    """The steps of a run, and the functions by which a rule looks up its `{step}`."""
+    """The steps that have been planned so far.
 
-    def __init__(self, root: Path, memory_mb: int | None) -> None:
-        self.root, self.limit = root, memory_mb
-        self._steps: dict[str, Step] = {}
+    `environment` is the file of the conda environment in which jobs run, if they do.
+    """
 
-    def add(self, *arguments: Any, **keywords: Any) -> Step:
-        step = Step(*arguments, **keywords)
-        known = self._steps.setdefault(step.name, step)
-        known.shortcuts.update(step.shortcuts)
-        return known
+    def __init__(self, root: Path, environment: Path | None = None) -> None:
+        self.root, self.environment = root, environment
+        self.planned: dict[tuple[str, str], Step] = {}
+        self._library = LibraryCode()
+        self._scripts = {
+            path.stem: path
+            for path in root.glob("scripts/*/*.py")
+            if path.parent.name != "quarkring"
+        }
+        self._code = cache(self._code_of)
+        self.seen = cache(self._see)
 
-    def input(self, name: str) -> Callable[[Any], Any]:
-        def look_up(wildcards: Any) -> Any:
-            step = self._steps[wildcards.step]
-            self._check_fits(step)
-            return (step.inputs | step.shortcuts).get(name, [])
+    def add(
+        self,
+        rule: str,
+        label: str,
+        settings: dict[str, Any],
+        *,
+        after: Sequence[Step] = (),
+        files: Mapping[str, Sequence[str]] | None = None,
+        modules: Sequence[str] = (),
+        script: str | None = None,
+        resources: JobResources = LIGHT,
+        config_key: str = "memory_gb",
+        shortcuts: Sequence[Step] = (),
+    ) -> Step:
+        """The step that runs a rule's script with some plain `settings`.
 
-        return look_up
+        after: the steps whose outputs it reads.
+        files: the files that it reads and no rule makes, by the name of the rule's input.
+        modules: the library modules that it imports by name.
+        script: the name of its script, if that is not the rule's.
 
-    def settings(self, wildcards: Any) -> dict[str, Any]:
-        return sorted_keys(self._steps[wildcards.step].settings)
+        Its name is `label` and a digest of those, and of the versions of its libraries. The rest
+        changes no result:
 
-    def code(self, wildcards: Any) -> str:
-        step = self._steps[wildcards.step]
-        return self.script(step.stage, step.settings)
+        config_key: what to name if the job does not fit in memory.
+        shortcuts: steps whose outputs save it some work.
+        """
+        after, files, path = list(dict.fromkeys(after)), files or {}, self._scripts[script or rule]
+        code, code_digest = self._code(path, tuple(modules))
+        contents = {
+            key: [[self.shown(file), self.seen(file)[1]] for file in paths]
+            for key, paths in files.items()
+        }
+        name = f"{label}-{digest([settings, [s.folder for s in after], contents, code_digest])}"
+        step = self.planned.setdefault(
+            (rule, name),
+            Step(rule, name, path, settings, after, files, code, resources, config_key),
+        )
+        step.shortcuts[:] = step.shortcuts or shortcuts
+        return step
 
-    def script(self, name: str, settings: dict[str, Any] | None = None) -> str:
-        """The digest of a script and the library files that it uses with these settings."""
-        return code_digest(self.root / "scripts" / f"{name}.py", *registry.modules(settings or {}))
+    def resource(self, name: str) -> str:
+        """The path of one of the workflow's own files."""
+        return str(self.root / "resources" / name)
 
-    def template(self, script: str, name: str) -> str:
-        """The same, with the template that the script fills."""
-        folder = self.root / "resources" / "report"
-        files = [*sorted(folder.glob(f"{name}.*")), folder / "parts.html"]
-        files += [folder.parent / "published.yaml", folder.parent / "claims.yaml"]
-        return digest([self.script(script), *map(checksum, files)])
+    def shown(self, file: str) -> str:
+        """A file's name, which for our own does not say where the workflow is installed."""
+        own = Path(file).is_relative_to(self.root / "resources")
+        return str(Path(file).relative_to(self.root)) if own else file
 
-    def with_resource(self, script: str, name: str) -> str:
-        return digest([self.script(script), checksum(self.root / "resources" / name)])
+    def versions(self, libraries: Iterable[str]) -> dict[str, str]:
+        """Of the libraries behind some top-level modules, as a job will find them."""
+        if self.environment:
+            return {"conda": fingerprint(self.environment)}
+        return library_versions(libraries)
 
-    def memory(self, wildcards: Any) -> int:
-        return self._steps[wildcards.step].size.memory_mb
+    def _see(self, file: str) -> tuple[list[int], str]:
+        return file_status(file), fingerprint(file)
 
-    def minutes(self, wildcards: Any) -> int:
-        return self._steps[wildcards.step].size.minutes
-
-    def _check_fits(self, step: Step) -> None:
-        """Called while the DAG is built, so only for requested jobs, and before any starts."""
-        if self.limit and step.size.memory_mb > self.limit and not any(Path(step.folder).glob("*")):
-            raise SystemExit(
-                f"{step.owner or 'memory_gb'}: a {step.stage} job needs "
-                f"{step.size.memory_mb / 1000:.1f} GB and memory_gb allows {self.limit / 1000:.1f}"
-                f"; {step.size.advice(self.limit)}"
-            )
-
-
-def sorted_keys(settings: Any) -> Any:
-    """With keys sorted, since Snakemake compares `params` as text."""
-    if isinstance(settings, dict):
-        return {key: sorted_keys(settings[key]) for key in sorted(settings)}
-    return [sorted_keys(item) for item in settings] if isinstance(settings, list) else settings
+    def _code_of(self, script: Path, modules: tuple[str, ...]) -> tuple[list[Path], str]:
+        files, libraries = self._library.of(script, modules)
+        sources = sorted([file.name, self.seen(str(file))[1]] for file in files)
+        return files, digest([sources, self.versions(libraries)])

@@ -1,131 +1,120 @@
-"""The studies that a config asks for: scans, and the few figures that are no scan."""
+"""The steps and results of the `studies` target: scans, and the few figures that are no scan."""
 
+from collections.abc import Callable
 from typing import Any
 
-from quarkring.studies.labels import ROWS
+from quarkring import registry
+from quarkring.resources import fixed_resources
 from quarkring.workflow.config.sections import DRAWINGS, Config
-from quarkring.workflow.config.specs import EnsembleSpec, Spec
 from quarkring.workflow.plan.aperture import AperturePlan
+from quarkring.workflow.plan.pages import plan_section
 from quarkring.workflow.plan.scan import ScanPlan
-from quarkring.workflow.plan.steps import sorted_keys
+from quarkring.workflow.plan.steps import Step, Steps
 from quarkring.workflow.plan.tagging import TaggingPlan
 
 
-def _span(numbers: list[int]) -> str:
-    low, high = min(numbers), max(numbers)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
-
-
-def _sizes(plan: ScanPlan) -> str:
-    """How large a scan is, to set beside the paper's."""
-    unit = ROWS[plan.scan.study]
-    parts = []
-    if ensembles := [spec for spec in plan.specs if isinstance(spec, EnsembleSpec)]:
-        members = _span([spec.members for spec in ensembles])
-        each = _span([spec.events_per_member for spec in ensembles])
-        parts += [f"{members} member{'s' * (members != '1')} of {each} {unit}"]
-        if components := [spec.pca for spec in ensembles if spec.pca]:
-            parts += [f"{_span(components)} components"]
-    if len(ensembles) < len(plan.specs):
-        parts += [f"{_span([point['n_train'] for point in plan.points])} training {unit}"]
-    if evaluations := [spec.max_iter for spec in plan.specs if hasattr(spec, "max_iter")]:
-        parts += [f"{_span(evaluations)} evaluations"]
-    return ", ".join([*parts, f"{plan.scan.repeats} run{'s' * (plan.scan.repeats > 1)}"])
-
-
 class StudiesPlan:
-    def __init__(self, defaults: Config, tagging: TaggingPlan, aperture: AperturePlan) -> None:
-        self.tagging, self.aperture, self.settings = tagging, aperture, tagging.config.studies
-        self.planned = {
+    """`study` gives the plan of "tagging" or "aperture", which is made only if a study needs it."""
+
+    def __init__(
+        self, steps: Steps, config: Config, defaults: Config, study: Callable[[str], Any]
+    ) -> None:
+        self.steps, self.config, self._study = steps, config, study
+        self.scans = {
             name: ScanPlan(
                 name,
                 scan,
-                tagging if scan.study == "tagging" else aperture,
+                study(scan.study),
                 getattr(defaults, scan.study) if name in defaults.studies.scans else None,
             )
-            for name, scan in self.settings.scans.items()
+            for name, scan in config.studies.scans.items()
             if self._asked_for(name, scan.study)
         }
-        self.scans = {name: plan for name, plan in self.planned.items() if plan.points}
-        self.binned = next(iter(tagging.ensembles), None)  # the tagger of figure 7 and Table 1
-        self.circuits = self._circuits()
-        possible = {"binning": self.binned, "circuits": self.circuits}
-        self.drawings = [
-            name
-            for name, group in DRAWINGS.items()
-            if self._asked_for(name, group) and possible.get(name, True)
-        ]
-        self.measured = [*self.scans, *{"binning"} & set(self.drawings)]
+        measured = {name: scan.step() for name, scan in self.scans.items() if scan.points}
+        # The path in the cache of each figure's files, but for their suffixes.
+        self.figures = {name: step / "scan" for name, step in measured.items()}
+        self._after = [*measured.values(), *(a for s in self.scans.values() for a in s.audits)]
+        self.binned: str | None = None  # the tagger of figure 7 and Table 1
+        self.circuits: list[dict[str, Any]] = []
+        if self._asked_for("binning"):
+            measured |= self._plan_binning(study("tagging"))
+        for name, settings in (("wigner", {}), ("ghz", {"seed": config.seed})):
+            if self._asked_for(name):
+                self._add_figure(name, steps.add(name, name, settings), name)
+        if self._asked_for("circuits"):
+            self._plan_circuits()
 
-    def files(self, *suffixes: str) -> list[str]:
-        """Those of every figure in results/studies."""
-        several = {
-            "binning": ["binning", "dilution"],
-            "circuits": [circuit["name"] for circuit in self.circuits],
-        }
-        names = [
-            each for name in (*self.scans, *self.drawings) for each in several.get(name, [name])
-        ]
-        return [f"results/studies/{name}{suffix}" for name in names for suffix in suffixes]
-
-    def _asked_for(self, name: str, group: str) -> bool:
-        return bool({"all", group, name} & set(self.settings.run))
-
-    def _circuits(self) -> list[dict[str, Any]]:
-        """Each different circuit, under the name of the first model that has it."""
-        found: dict[str, dict[str, Any]] = {}
-        for study, plan in (("tagging", self.tagging), ("aperture", self.aperture)):
-            for name, model in plan.models.items():
-                if (shape := _shape(plan.settings.models[name])) and repr(shape) not in found:
-                    found[repr(shape)] = {
-                        "name": f"circuit_{study}_{name}",
-                        "model": name,
-                        "study": study,
-                        "models": list(plan.models),
-                        "settings": model.settings,
-                        "arrays": model.arrays[0],
-                    }
-        return sorted_keys(list(found.values()))
-
-    @property
-    def audited(self) -> list[list[str]]:
-        """Each scan's name beside each of its audits."""
-        return [[name, audit] for name, plan in self.scans.items() for audit in plan.audited]
-
-    @property
-    def section(self) -> dict[str, Any]:
-        scans = [
-            plan.scan.model_dump(include={"study", "on_training", "draw", "repeats"})
-            | {"name": name, "x": plan.scan.x, "by": plan.scan.by_key}
-            | {"sizes": _sizes(plan) if plan.points else "", "left_out": list(plan.left_out)}
-            for name, plan in self.planned.items()
-        ]
-        shown = self.settings.model_dump(exclude={"scans"})
-        shown |= {f"scans.{name}": plan.scan.model_dump() for name, plan in self.planned.items()}
-        circuits = self.circuits if "circuits" in self.drawings else []
-        return sorted_keys(
-            {
-                "template": "studies",
-                "config": shown,
-                "scans": scans,
-                "drawings": self.drawings,
-                "circuits": circuits,
-                "binned": self.binned,
-                "audited": self.audited,
-                "simulated": self.tagging.simulated,
-                "shuffled": any(
-                    plan.settings.shuffle_labels for plan in (self.tagging, self.aperture)
-                ),
-            }
+        rows = config.tagging.n_test + config.tagging.n_validation
+        points = {"points": {name: step / "points.npz" for name, step in measured.items()}}
+        resources = fixed_resources(300 + rows * 1e-3)
+        claims = steps.add(
+            "claims", "all", points, after=list(measured.values()), resources=resources
         )
+        self.results = {"claims.csv": claims / "claims.csv"} | {
+            name + suffix: path + suffix
+            for name, path in self.figures.items()
+            for suffix in (".csv", ".png", ".pdf")
+        }
+        self.section = plan_section(steps, "studies", self._page_settings(), [claims, *self._after])
 
+    def _asked_for(self, name: str, group: str | None = None) -> bool:
+        return bool({"all", group or DRAWINGS[name], name} & set(self.config.studies.run))
 
-def _shape(spec: Spec) -> dict[str, Any] | None:
-    """The keys that decide what a model's circuit looks like. None for a model with no circuit."""
-    if isinstance(spec, EnsembleSpec):
-        keys = {"map", "depth", "qubits", "layers", "options"}
-        return spec.kernel.model_dump(include=keys) | {"pca": spec.pca}
-    if spec.type == "vqc":
-        keys = {"encoding", "layers", "ansatz", "options", "pca"}
-        return spec.model_dump(include=keys) | {"dataset": spec.particles}
-    return None
+    def _add_figure(self, name: str, step: Step, stem: str) -> None:
+        self.figures[name] = step / stem
+        self._after.append(step)
+
+    def _plan_binning(self, tagging: TaggingPlan) -> dict[str, Step]:
+        if not tagging.ensembles:
+            return {}
+        self.binned = tagging.ensembles[0]
+        model = tagging.models[self.binned]
+        step = self.steps.add(
+            "binning",
+            self.binned,
+            {"model": self.binned, "models": list(tagging.models)},
+            after=[model.dataset, *model.steps.votes, *model.steps.audit],
+            resources=tagging.scoring,
+        )
+        for name in ("binning", "dilution"):
+            self._add_figure(name, step, name)
+        return {"binning": step}
+
+    def _plan_circuits(self) -> None:
+        """Each different circuit, under the name of the first model that has it."""
+        drawn = []
+        for study in ("tagging", "aperture"):
+            plan: TaggingPlan | AperturePlan = self._study(study)
+            for name, model in plan.models.items():
+                if (shape := model.spec.circuit_settings) is None or shape in drawn:
+                    continue
+                drawn.append(shape)
+                figure = f"circuit_{study}_{name}"
+                step = self.steps.add(
+                    "circuits",
+                    figure,
+                    {"name": name, "models": list(plan.models), "model": model.steps.settings},
+                    after=model.steps.state[:1],
+                    modules=[
+                        registry.module_name(model.spec.type, "drawing"),
+                        *model.steps.modules,
+                    ],
+                )
+                self._add_figure(figure, step, "circuit")
+                self.circuits.append(
+                    {"name": figure, "model": name, "study": study, "shape": shape}
+                )
+
+    def _page_settings(self) -> dict[str, Any]:
+        config = self.config
+        shown = config.studies.model_dump(exclude={"scans"})
+        shown |= {f"scans.{name}": plan.scan.model_dump() for name, plan in self.scans.items()}
+        return {
+            "config": shown,
+            "scans": [plan.summary() for plan in self.scans.values()],
+            "figures": self.figures,
+            "circuits": self.circuits,
+            "binned": self.binned,
+            "simulated": config.tagging.simulated,
+            "shuffled": config.tagging.shuffle_labels or config.aperture.shuffle_labels,
+        }

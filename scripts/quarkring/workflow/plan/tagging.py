@@ -1,124 +1,198 @@
-"""The steps of the tagging study."""
+"""The steps and results of the `tagging` target."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from quarkring.learn.spec import Spec
 from quarkring.paths import find_files
-from quarkring.workflow.config.feasible import check_feasible
-from quarkring.workflow.config.sections import Config, training_rows
-from quarkring.workflow.config.specs import Spec
-from quarkring.workflow.digests import checksum
-from quarkring.workflow.plan.inputs import stamp
-from quarkring.workflow.plan.resources import fixed
-from quarkring.workflow.plan.steps import Step, Steps, sorted_keys
-from quarkring.workflow.plan.training import Data, ModelSteps, described, plan_model
+from quarkring.resources import fixed_resources
+from quarkring.workflow.config.sections import Config
+from quarkring.workflow.plan.pages import plan_section
+from quarkring.workflow.plan.steps import Step, Steps
+from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
 
 CHUNK_EVENTS = 40_000
 SIMULATED_FEATURES, WIDEST_LAYOUT = 130, 260
-DETECTOR = "resources/detector.yaml"
-_INGEST_KEYS = {"n_train", "n_validation", "n_test", "label", "weight", "cut", "drop"}
+_INGEST_KEYS = {
+    "n_train",
+    "n_validation",
+    "n_test",
+    "label",
+    "weight",
+    "cut",
+    "drop",
+    "shuffle_labels",
+}
 
 
 class TaggingPlan:
     def __init__(self, steps: Steps, config: Config) -> None:
         self.steps, self.config, self.settings = steps, config, config.tagging
-        self.simulated = self.settings.events == ["simulate"]
-        own = self.settings.detector != "builtin"
-        self.detector = find_files("tagging.detector", [self.settings.detector]) if own else []
-        self.detector_checksum = checksum(Path(self.detector[0]) if own else steps.root / DETECTOR)
-        self.chunks = self._chunks() if self.simulated else []
+        given = self.settings
+        self.test_files = find_files("tagging.test_events", given.test_events)
+        self.event_files = [] if given.simulated else find_files("tagging.events", given.events)
+        self.detector = self._detector() if given.simulated else []
+        self.chunks = self._chunks() if given.simulated else []
         self.dataset = self._dataset(compare=[])
-        self.checksums = self._checksums()
-        # Other taggers' columns are read apart, so that naming one retrains nothing. Test and
-        # validation rows do not depend on n_train.
-        few = min(self.settings.n_train, 10_000)
-        compare = self.settings.compare
-        self.compared = self._dataset(compare=compare, n_train=few) if compare else self.dataset
+        self.scoring = fixed_resources(300 + (given.n_test + given.n_validation) * 1e-3)
         self.models = {
-            name: self.plan(spec, f"tagging.models.{name}")
-            for name, spec in self.settings.chosen.items()
+            name: self.plan_model(spec, f"tagging.models.{name}")
+            for name, spec in given.chosen.items()
         }
-        self.ensembles = [name for name, model in self.models.items() if model.is_ensemble]
-        rows = self.settings.n_test + self.settings.n_validation
-        self.scoring = fixed(300 + rows * 1e-3)
+        # The models whose votes grow by members and generations.
+        self.ensembles = [name for name, spec in given.chosen.items() if spec.cumulative_keys]
+        self.calibrated = {
+            name: self._scoring("calibrate", name, {}, *model.steps.votes, *model.steps.audit)
+            for name, model in self.models.items()
+        }
+        self.saved = {
+            name: steps.add(
+                "save_model",
+                name,
+                model.steps.settings,
+                after=[self.dataset, *model.steps.state, self.calibrated[name]],
+            )
+            for name, model in self.models.items()
+        }
 
-    @property
-    def evaluation(self) -> dict[str, Any]:
-        sizes = [[name, model.n_train] for name, model in self.models.items()]
-        most = self.settings.n_validation
-        calibrated = {n: min(s.n_validation or most, most) for n, s in self.settings.chosen.items()}
-        settings = self.settings.model_dump(include={"bins", "compare"})
-        return sorted_keys(settings | {"models": sizes, "n_validation": calibrated})
+    @cached_property
+    def results(self) -> dict[str, str]:
+        """Each file under results/tagging/ but the page, and its source in the cache."""
+        results = {
+            name: self._efficiency / name for name in ("summary.csv", "bins.csv", "differences.csv")
+        }
+        results["_figures"] = self._figures / "figures"
+        for name in self.models:
+            results |= self.model_results(name)
+        results |= {f"{name}/curve.csv": step / "curve.csv" for name, step in self._curves.items()}
+        for step in self._simulation:
+            results["simulation.json"] = step / "simulation.json"
+        return results
 
-    @property
-    def section(self) -> dict[str, Any]:
+    def model_results(self, name: str) -> dict[str, str]:
+        return {
+            f"{name}/model.npz": self.saved[name] / "model.npz",
+            f"{name}/calibration.npz": self.calibrated[name] / "calibration.npz",
+            f"{name}/predictions.parquet": self.calibrated[name] / "predictions.parquet",
+        }
+
+    @cached_property
+    def section(self) -> Step:
         shown = self.settings.model_dump(exclude={"models", "apply", "apply_with"})
         shown |= self.config.model_dump(include={"seed", "engine"})
-        detector = next(iter(self.detector), DETECTOR)
-        files = {detector: self.detector_checksum} if self.simulated else {}
-        models = described(self.models)
-        return sorted_keys(
-            {"template": "tagging", "config": shown, "models": models, "files": files}
-        )
+        settings = {"config": shown, "ensembles": self.ensembles}
+        after = [self.dataset, self._efficiency, self._figures, *self._simulation]
+        files = [*self.detector, *self.event_files, *self.test_files]
+        return plan_section(self.steps, "tagging", settings, after, self.models, files)
 
     def features(self, spec: Spec) -> int | None:
         """None where only the user's files can tell."""
-        known = len(self.settings.features) or (SIMULATED_FEATURES if self.simulated else None)
-        return None if self.settings.drop else known
+        given = self.settings
+        known = len(given.features) or (SIMULATED_FEATURES if given.simulated else None)
+        return None if given.drop else known
 
-    def plan(
-        self, spec: Spec, owner: str, keep_kernels: bool = True, on_training: bool = False
-    ) -> ModelSteps:
-        sizes = self.settings
-        test = min(spec.n_test or sizes.n_test, sizes.n_test)
-        scored: dict[str, int | None] = {
-            "test": test,
-            "validation": min(spec.n_validation or sizes.n_validation, sizes.n_validation),
-        }
+    def plan_model(
+        self, spec: Spec, config_key: str, keep_kernels: bool = True, on_training: bool = False
+    ) -> PlannedModel:
+        given = self.settings
+        test = min(spec.n_test or given.n_test, given.n_test)
+        scored: dict[str, int | None] = {"test": test, "validation": self._n_validation(spec)}
         if on_training:
-            scored["train"] = min(test, training_rows(spec, sizes.n_train))
-        check_feasible(spec, self.features(spec), owner)
-        features = self.features(spec) or len(sizes.features) or WIDEST_LAYOUT
-        data = Data(
-            self.dataset, features, sizes.n_train, scored, sum(filter(None, scored.values()))
-        )
-        return plan_model(self.steps, self.config, spec, data, owner, keep_kernels)
+            scored["train"] = min(test, spec.training_rows(given.n_train))
+        spec.check_features(self.features(spec), config_key)
+        return ModelPlanner(
+            self.steps,
+            self.config,
+            spec,
+            config_key,
+            self.dataset,
+            features=self.features(spec) or len(given.features) or WIDEST_LAYOUT,
+            n_train=given.n_train,
+            scored=scored,
+            scored_total=sum(filter(None, scored.values())),
+            keep_kernels=keep_kernels,
+        ).plan()
+
+    def _n_validation(self, spec: Spec) -> int:
+        return min(spec.n_validation or self.settings.n_validation, self.settings.n_validation)
+
+    def _detector(self) -> list[str]:
+        if self.settings.detector == "builtin":
+            return [self.steps.resource("detector.yaml")]
+        return find_files("tagging.detector", [self.settings.detector])[:1]
 
     def _chunks(self) -> list[Step]:
-        sizes = self.settings
-        total = sizes.n_train + sizes.n_validation + (0 if sizes.test_events else sizes.n_test)
+        given = self.settings
+        total = given.n_train + given.n_validation + (0 if given.test_events else given.n_test)
         # How many events a cut passes is not known in advance.
-        total *= 4 if sizes.cut else 1
-        settings = {"seed": self.config.seed, "detector": self.detector_checksum}
+        total *= 4 if given.cut else 1
         return [
             self.steps.add(
                 "simulate",
                 f"chunk-{chunk}",
-                settings | {"chunk": chunk, "events": min(CHUNK_EVENTS, total - start)},
-                shortcuts={"detector": self.detector},
+                {
+                    "seed": self.config.seed,
+                    "chunk": chunk,
+                    "events": min(CHUNK_EVENTS, total - start),
+                },
+                files={"detector": self.detector},
             )
             for chunk, start in enumerate(range(0, total, CHUNK_EVENTS))
         ]
 
-    def _checksums(self) -> list[str]:
-        """Event files may be large, so a job of their own reads them for the record."""
-        inputs = self.dataset.inputs
-        files = ([] if self.simulated else inputs["events"]) + inputs["test_events"]
-        stamps = {"files": self.dataset.settings["files"]}
-        step = self.steps.add("checksums", "events", stamps, {"files": files}, self.dataset.size)
-        return [step / "checksums.json"] if files else []
-
     def _dataset(self, **changes: Any) -> Step:
-        given = self.settings
-        test_files = find_files("tagging.test_events", given.test_events)
-        files = [] if self.simulated else find_files("tagging.events", given.events)
-        stamps = [stamp(file) for file in files + test_files]
-        settings = given.model_dump(include=_INGEST_KEYS | {"shuffle_labels"})
-        settings |= {"features": given.features or None, "seed": self.config.seed, "files": stamps}
-        settings |= changes
-        events = files or [chunk / "events.parquet" for chunk in self.chunks]
-        size = fixed(1500, 1e-5 * given.n_train + sum(size for size, _ in stamps) / 1e8)
-        inputs = {"events": events, "test_events": test_files}
+        given, files = self.settings, {"events": self.event_files, "test_events": self.test_files}
+        settings = given.model_dump(include=_INGEST_KEYS)
+        settings |= {"features": given.features or None, "seed": self.config.seed} | changes
+        size = sum(Path(file).stat().st_size for file in self.event_files + self.test_files)
         return self.steps.add(
-            "ingest", "simulation" if self.simulated else "events", settings, inputs, size
+            "ingest",
+            "simulation" if given.simulated else "events",
+            settings,
+            after=self.chunks,
+            files=files,
+            resources=fixed_resources(1500, 1e-5 * given.n_train + size / 1e8),
         )
+
+    def _scoring(self, rule: str, label: str, settings: dict[str, Any], *after: Step) -> Step:
+        return self.steps.add(
+            rule, label, settings, after=[self.dataset, *after], resources=self.scoring
+        )
+
+    @cached_property
+    def _curves(self) -> dict[str, Step]:
+        bins = {"bins": self.settings.bins}
+        return {
+            name: self._scoring("tagging_curve", name, bins, *self.models[name].steps.votes)
+            for name in self.ensembles
+        }
+
+    @cached_property
+    def _efficiency(self) -> Step:
+        given = self.settings
+        # Other taggers' columns are read apart, so that naming one retrains nothing. Test and
+        # validation rows do not depend on n_train.
+        few = {"compare": given.compare, "n_train": min(given.n_train, 10_000)}
+        settings = given.model_dump(include={"bins", "compare"})
+        settings["n_train"] = [[name, model.n_train] for name, model in self.models.items()]
+        settings["n_validation"] = {n: self._n_validation(s) for n, s in given.chosen.items()}
+        after = [self._dataset(**few) if given.compare else self.dataset, *self.calibrated.values()]
+        return self.steps.add(
+            "tagging_efficiency", "taggers", settings, after=after, resources=self.scoring
+        )
+
+    @cached_property
+    def _figures(self) -> Step:
+        names = {"models": list(self.models), "ensembles": self.ensembles}
+        after = [self._efficiency, *self.calibrated.values(), *self._curves.values()]
+        return self.steps.add(
+            "tagging_figures", "taggers", names, after=after, resources=self.scoring
+        )
+
+    @cached_property
+    def _simulation(self) -> list[Step]:
+        if not self.chunks:
+            return []
+        files = {"detector": self.detector}
+        return [self.steps.add("simulation_targets", "all", {}, after=self.chunks, files=files)]

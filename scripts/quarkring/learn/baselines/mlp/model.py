@@ -1,16 +1,17 @@
 """scikit-learn's multilayer perceptron, trained by Adam until its validation loss stops falling."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
-from quarkring.learn.archive import Arrays
+from quarkring.learn.baselines.model import BaselineModel, ValidationLoss, validation_loss
 from quarkring.learn.dataset import Dataset, Rows
+from quarkring.learn.metrics import EarlyStopping
+from quarkring.learn.model import Settings
 from quarkring.learn.preprocessing import FIT_ROWS, Preprocessing
-from quarkring.learn.stopping import log_loss
 from quarkring.progress import progress
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
@@ -42,12 +43,12 @@ def _epoch(network: MLPClassifier, rows: Rows, random: np.random.RandomState) ->
 
 
 def _start(
-    settings: Mapping[str, Any],
+    settings: Settings,
     rows: Rows,
     loss: Callable[[Layers], float],
     random: np.random.RandomState,
-) -> tuple[float, Layers]:
-    """The lowest loss of any epoch, and the layers that gave it."""
+) -> EarlyStopping:
+    """One training from new weights."""
     network = MLPClassifier(
         settings["hidden"],
         alpha=settings["l2"],
@@ -56,55 +57,58 @@ def _start(
         shuffle=False,
         random_state=random,
     )
-    lowest, best, waited = np.inf, Layers(), 0
+    stopping = EarlyStopping(settings["patience"])
     for _ in progress(range(settings["epochs"]), what="training", unit="epochs at most"):
         layers = _epoch(network, rows, random)
-        now = loss(layers)
-        lowest, best, waited = (now, layers, 0) if now < lowest else (lowest, best, waited + 1)
-        if waited == settings["patience"]:
+        if stopping.should_stop(loss(layers), layers):
             break
-    return lowest, best
+    return stopping
 
 
-def train(
-    settings: Mapping[str, Any],
-    rows: Rows,
-    validation: np.ndarray,
-    loss: Callable[[np.ndarray], float],
-) -> dict[str, np.ndarray]:
-    """The layers of lowest `loss`, a function of the validation rows' log-odds. Rows are scaled."""
-    rows = Rows(rows.features, rows.label, rows.relative_weight)
-    # A network of a few nodes often starts with one dead, so the best of several starts is kept.
-    random = np.random.RandomState(settings["seed"])
-    starts = [
-        _start(settings, rows, lambda layers: loss(_log_odds(layers, validation)), random)
-        for _ in range(settings["starts"])
-    ]
-    arrays: dict[str, np.ndarray] = {}
-    for number, (weights, biases) in enumerate(min(starts, key=lambda start: start[0])[1]):
-        arrays |= {f"weights/{number}": weights, f"biases/{number}": biases}
-    return arrays
+class MLPModel(BaselineModel):
+    is_tree = False
+
+    @classmethod
+    def train(
+        cls, settings: Settings, rows: Rows, validation: np.ndarray, loss: ValidationLoss
+    ) -> dict[str, np.ndarray]:
+        rows = replace(rows, weight=rows.relative_weight)
+        # A network of a few nodes often starts with one dead, so the best start of several is kept.
+        random = np.random.RandomState(settings["seed"])
+        starts = [
+            _start(settings, rows, lambda layers: loss(_log_odds(layers, validation)), random)
+            for _ in range(settings["starts"])
+        ]
+        state: dict[str, np.ndarray] = {}
+        for number, (weights, biases) in enumerate(min(starts, key=lambda run: run.lowest).best):
+            state |= {f"weights/{number}": weights, f"biases/{number}": biases}
+        return state
+
+    @classmethod
+    def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
+        sample = dataset.rows("train", 0, FIT_ROWS).features
+        preprocessing = Preprocessing.standard(sample, settings["pca"])
+        rows, validation = (
+            replace(raw, features=preprocessing(raw.features))
+            for raw in (dataset.rows("train", 0, settings["events"]), dataset.rows("validation"))
+        )
+        trained = cls.train(settings, rows, validation.features, validation_loss(validation))
+        return preprocessing.state() | trained
+
+    @cached_property
+    def _layers(self) -> Layers:
+        numbers = range(len(self.settings["hidden"]) + 1)
+        return [(self.state[f"weights/{n}"], self.state[f"biases/{n}"]) for n in numbers]
+
+    @cached_property
+    def _preprocessing(self) -> Preprocessing:
+        return Preprocessing.from_state(self.state)
+
+    def log_odds(self, rows: np.ndarray) -> np.ndarray:
+        return _log_odds(self._layers, rows)
+
+    def decision_function(self, features: np.ndarray) -> np.ndarray:
+        return super().decision_function(self._preprocessing(features))
 
 
-def scorer(settings: Mapping[str, Any], arrays: Arrays) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from scaled rows to log-odds."""
-    count = len(settings["hidden"]) + 1
-    layers = [(arrays[f"weights/{number}"], arrays[f"biases/{number}"]) for number in range(count)]
-    return partial(_log_odds, layers)
-
-
-def fit(settings: Mapping[str, Any], dataset: Dataset) -> dict[str, np.ndarray]:
-    projection = Preprocessing.standard(
-        dataset.rows("train", 0, FIT_ROWS).features, settings["pca"]
-    )
-    rows, validation = dataset.rows("train", 0, settings["events"]), dataset.rows("validation")
-    scaled = Rows(projection(rows.features), rows.label, rows.weight)
-    loss = partial(log_loss, validation)
-    return projection.state() | train(settings, scaled, projection(validation.features), loss)
-
-
-def voter(
-    settings: Mapping[str, Any], names: Sequence[str], arrays: Arrays
-) -> Callable[[np.ndarray], np.ndarray]:
-    projection, log_odds = Preprocessing.from_state(arrays), scorer(settings, arrays)
-    return lambda features: np.tanh(log_odds(projection(features)) / 2)
+MODEL = MLPModel

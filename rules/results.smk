@@ -1,0 +1,72 @@
+# The named results are copies of files in the cache. The plan of each target says of which.
+
+PAGES = r"((tagging|aperture|boundary|studies)/)?report\.html"
+TABLES = [
+    r"tagging/((summary|bins|differences)\.csv|simulation\.json)",
+    r"tagging/[\w-]+/(model\.npz|calibration\.npz|predictions\.parquet|curve\.csv)",
+    r"aperture/((summary|boundaries)\.csv|(particles|predictions)\.parquet)",
+    r"boundary/(points|inner_losses|summary)\.csv",
+    r"studies/[\w-]+\.(csv|png|pdf)",
+]
+
+
+rule publish:
+    """Copy a result out of the cache, and move away those that it supersedes."""
+    localrule: True
+    input:
+        source=results.source,
+        described=results.described,
+        unless_current=results.unless_current,
+    output:
+        result=update("results/{result}"),  # Snakemake must not delete a saved model first
+    wildcard_constraints:
+        result="|".join([PAGES, *TABLES]),
+    params:
+        models_in_use=results.models_in_use,
+    log:
+        "logs/publish/{result}.log",
+    resources:
+        mem_mb=50,
+        runtime=LIGHT.minutes,
+    conda:
+        str(steps.environment)
+    script:
+        "../scripts/publish.py"
+
+
+use rule publish as publish_figures with:
+    output:
+        result=directory("results/{result}"),
+    wildcard_constraints:
+        result="(tagging|aperture|boundary)/_figures",
+
+
+use rule publish as publish_tags with:
+    output:
+        result="results/{result}",
+    wildcard_constraints:
+        result=r"tagging/[^/]+/applied/.+\.parquet",
+    params:
+        model=results.model,
+
+
+rule cache:
+    """Show the size of the cache, and how much of it the present config does not use."""
+    localrule: True
+    params:
+        used=steps.used_folders,
+        prune=False,
+    log:
+        "logs/cache.log",
+    conda:
+        str(steps.environment)
+    script:
+        "../scripts/manage_cache.py"
+
+
+use rule cache as prune with:
+    """Remove from the cache what the present config does not use."""
+    params:
+        prune=True,
+    log:
+        "logs/prune.log",

@@ -1,0 +1,14 @@
+"""Draw the figures of the boundary page."""
+
+from quarkring.aperture.acceptance.plots import plot_momentum, plot_overlay
+from quarkring.report.tables import read_table
+from quarkring.workflow.job import Job
+
+
+def main(job: Job) -> None:
+    folder = job.output.figures
+    folder.mkdir()
+    points, summary = read_table(job.input.points), read_table(job.input.summary)
+    plot_overlay(folder / "overlay.png", points)
+    if summary["dp"].nunique() > 1:
+        plot_momentum(folder / "momentum.png", points, summary)

@@ -1,0 +1,40 @@
+"""What the classical baselines share: they give log-odds, and stop early on validation rows."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+
+from quarkring.learn.dataset import Dataset, Rows
+from quarkring.learn.metrics import summed_log_loss
+from quarkring.learn.model import Model, Settings
+
+ValidationLoss = Callable[[np.ndarray], float]  # of the log-odds of the validation rows
+
+
+def validation_loss(rows: Rows) -> ValidationLoss:
+    return lambda log_odds: summed_log_loss(rows.label, rows.weight, log_odds) / rows.weight.sum()
+
+
+class BaselineModel(Model):
+    is_tree: ClassVar[bool]  # trees take NaN as it is, and ignore a variable's scale
+
+    @classmethod
+    @abstractmethod
+    def train(
+        cls, settings: Settings, rows: Rows, validation: np.ndarray, loss: ValidationLoss
+    ) -> dict[str, np.ndarray]:
+        """The state with the lowest `loss`, from rows that need no more preprocessing."""
+
+    @abstractmethod
+    def log_odds(self, rows: np.ndarray) -> np.ndarray:
+        """Of rows like those that `train` was given."""
+
+    @classmethod
+    def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
+        rows, validation = dataset.rows("train", 0, settings["events"]), dataset.rows("validation")
+        return cls.train(settings, rows, validation.features, validation_loss(validation))
+
+    def decision_function(self, features: np.ndarray) -> np.ndarray:
+        return np.tanh(self.log_odds(features) / 2)

@@ -1,0 +1,37 @@
+"""The loss and the statistical error by which models are compared, and early stopping."""
+
+from typing import Any
+
+import numpy as np
+
+
+def summed_log_loss(label: np.ndarray, weight: np.ndarray, log_odds: np.ndarray) -> float:
+    """Σ weight · ln(1 + exp(−label · log-odds)), for labels of ±1."""
+    return float((weight * np.logaddexp(0, -label * log_odds)).sum(dtype=float))
+
+
+def sampling_variance(shifts: np.ndarray, rows: int) -> float:
+    """The variance of a score that each of `rows` independent rows moves by its shift.
+
+    One row's worth is added, so that the error does not vanish where no row is wrong.
+    """
+    return float(shifts @ shifts + rows**-2)
+
+
+class EarlyStopping:
+    """Keeps the `best` model, and stops after `patience` epochs without a lower loss."""
+
+    def __init__(self, patience: int) -> None:
+        self.patience = patience
+        self.losses: list[float] = []
+        self.lowest = np.inf
+        self.best: Any = None
+        self._waited = 0
+
+    def should_stop(self, loss: float, model: Any) -> bool:
+        """Takes the validation loss after an epoch, and the model that gave it."""
+        self.losses.append(loss)
+        self._waited += 1
+        if loss < self.lowest:
+            self.lowest, self.best, self._waited = loss, model, 0
+        return self._waited == self.patience

@@ -1,0 +1,53 @@
+"""What the workflow and a saved model ask of every kind of model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from quarkring.learn.archive import Arrays
+from quarkring.learn.dataset import Dataset
+
+Settings = Mapping[str, Any]
+
+TOLERANCE = 1e-5  # of an audit
+AUDITED_ROWS = 256  # computed together by the fast engine, as in real use
+
+
+class Model(ABC):
+    """A trained model, restored from its `state`: the named arrays that model.npz holds."""
+
+    def __init__(self, settings: Settings, feature_names: Sequence[str], state: Arrays) -> None:
+        self.settings, self.feature_names, self.state = settings, feature_names, state
+
+    @classmethod
+    def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
+        """Train on a dataset, and return the state. This is what the `fit` rule calls."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def decision_function(self, features: np.ndarray) -> np.ndarray:
+        """The vote on each row of a dataset's features, in [−1, 1]."""
+
+    def audit(self, features: np.ndarray) -> dict[str, Any]:
+        """For a quantum model, `compare_engines` on some of its numbers for these rows."""
+        raise NotImplementedError
+
+
+def compare_engines(
+    fast: np.ndarray, reference: np.ndarray, what: str, library: str
+) -> dict[str, Any]:
+    difference = float(np.abs(fast - reference).max())
+    if not difference <= TOLERANCE:
+        raise ArithmeticError(
+            f"The fast engine's {what} differ from {library}'s by {difference:.2g}, beyond the "
+            f"tolerance of {TOLERANCE:g}. Please report this; `engine: reference` avoids it."
+        )
+    return {
+        "what": what,
+        "library": library,
+        "count": fast.size,
+        "difference": difference,
+        "tolerance": TOLERANCE,
+    }

@@ -1,0 +1,35 @@
+"""The keys of the track tagger, and its cost. docs/track-tagger.md explains them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from quarkring.learn.spec import FitSpec
+from quarkring.resources import JobResources, fixed_resources
+from quarkring.schema import Count, Listed, NonNegative, Positive
+
+
+class TracksSpec(FitSpec):
+    type: str = "tracks"
+    landmarks: Annotated[list[Count], Listed, Field(min_length=2)] = [64, 64, 48]  # noqa: RUF012
+    modes: Count = 24
+    members: Count = 3
+    epochs: Count = 10
+    batch: Count = 256
+    learning_rate: Positive = 0.02
+    dropout: Annotated[NonNegative, Field(lt=1)] = 0.15
+    patience: Count = 3
+    symmetry: bool = True
+    context: bool = True
+    squeezing: bool = True
+
+    is_quantum = True
+    needs_tracks = True
+
+    def fit_resources(self, events: int, features: int) -> JobResources:
+        # Training streams, and keeps at most 500,000 events encoded.
+        seconds = 5e-6 * self.members * self.epochs * events
+        return fixed_resources(400 + 1e-5 * features * min(events, 500_000), seconds)
+
+
+SPEC = TracksSpec

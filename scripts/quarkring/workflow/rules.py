@@ -1,0 +1,217 @@
+"""The functions by which the rules look up their inputs, settings and resources in the plan."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient
+
+from quarkring.errors import UserError
+from quarkring.memory import machine_bytes
+from quarkring.paths import find_files
+from quarkring.workflow import internals
+from quarkring.workflow.cache import CACHE
+from quarkring.workflow.config.loading import check_yaml_text
+from quarkring.workflow.digests import STATE
+from quarkring.workflow.plan.steps import Step
+from quarkring.workflow.plan.targets import PAGES, Plan
+from quarkring.workflow.results import MODEL, PAGE, TAGS, is_current
+
+SHARE_OF_MEMORY = 0.9
+InputFunction = Callable[[Any], Any]
+
+
+@contextmanager
+def _config_errors() -> Iterator[None]:
+    """End the run with one line, where Snakemake would show a traceback."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        raise SystemExit(f"Config error: {error}") from None
+
+
+class StepRules:
+    """For the rules of cached steps, whose wildcards are `{rule}` and `{step}`."""
+
+    def __init__(self, workflow: Any, root: Path, changes: Mapping[str, Any]) -> None:
+        self._run, self.environment = internals.run_settings(workflow), root / "envs" / "conda.yaml"
+        with _config_errors():
+            for path in self._run.config_files:
+                check_yaml_text(path)
+            self.plan = Plan(root, changes, self.environment if self._run.uses_conda else None)
+        self._outputs: set[str] = set()
+        self._memory_mb = None
+        if (memory_gb := self.plan.config.memory_gb) != "auto":
+            self._memory_mb = round(memory_gb * 1000)
+        elif self._run.is_local:
+            self._memory_mb = int(SHARE_OF_MEMORY * machine_bytes() / 1e6)
+        if self._run.is_local and self._memory_mb:
+            internals.limit_memory(workflow, self._memory_mb)
+
+    def cached(self, output: str) -> str:
+        """The path of the output "rule/file"."""
+        self._outputs.add(output)
+        rule, file = output.split("/")
+        return f"{CACHE}/{{rule,{rule}}}/{{step}}/{file}"
+
+    def all_upstream(self, *outputs: str) -> InputFunction:
+        """These outputs, each as "rule/file", of any number of steps that a job comes after."""
+
+        def files(wildcards: Any) -> list[str]:
+            if unknown := set(outputs) - self._outputs:
+                raise ValueError(f"No rule has the output {unknown.pop()}.")
+            step = self._step(wildcards)
+            self._check_memory(step)
+            return [
+                earlier / output.partition("/")[2]
+                for earlier in (*step.after, *step.shortcuts)
+                for output in outputs
+                if output.startswith(f"{earlier.rule}/")
+            ]
+
+        return files
+
+    def upstream(self, *outputs: str) -> InputFunction:
+        """The same, where there must be exactly one such file."""
+
+        def file(wildcards: Any) -> str:
+            if len(found := self.all_upstream(*outputs)(wildcards)) != 1:
+                raise ValueError(f"The plan gives {len(found)} of {' or '.join(outputs)}, not one.")
+            return found[0]
+
+        return file
+
+    def given(self, name: str) -> InputFunction:
+        """Files that no rule makes. Their contents are in the step's name, so dates are ignored."""
+
+        def files(wildcards: Any) -> list[str]:
+            paths = self._step(wildcards).files[name]
+            # As an absolute path, a file under results/ is not taken for an output of this run.
+            return [
+                ancient(str(Path(p).absolute()) if p.startswith("results/") else p) for p in paths
+            ]
+
+        return files
+
+    def params(self, wildcards: Any) -> dict[str, Any]:
+        step, seen = self._step(wildcards), self.plan.steps.seen
+        files = [*map(str, step.code), *(file for paths in step.files.values() for file in paths)]
+        watched = {file: seen(file) for file in files}
+        return {"script": str(step.script), "settings": step.settings, "watched": watched}
+
+    def memory(self, wildcards: Any) -> int:
+        return self._step(wildcards).resources.memory_mb
+
+    def minutes(self, wildcards: Any) -> int:
+        return self._step(wildcards).resources.minutes
+
+    def search_threads(self, wildcards: Any) -> int:
+        """The searches share this machine's cores. On a cluster each has one."""
+        cores = self._run.cores if self._run.is_local else 1
+        return max(1, cores // len(self.plan.boundary.searches))
+
+    def used_folders(self, wildcards: Any) -> list[str]:
+        """The folders in the cache that any target needs with the present config."""
+        with _config_errors():
+            for target in ("all", "apply") if self.plan.config.tagging.apply else ("all",):
+                self.plan.results(target)
+        return [step.folder for step in self.plan.steps.planned.values()]
+
+    def _step(self, wildcards: Any) -> Step:
+        key, planned = (wildcards.rule, wildcards.step), self.plan.steps.planned
+        # A job on a cluster, or a file in the cache, is requested without its target.
+        for target in (*PAGES, "all", "apply"):
+            if key in planned:
+                return planned[key]
+            with suppress(UserError):
+                self.plan.results(target)
+        if key in planned:
+            return planned[key]
+        raise SystemExit(
+            f"{CACHE}/{'/'.join(key)} is not made by the present config, code and input files. "
+            "If one of them has changed since the run started, run again."
+        )
+
+    def _check_memory(self, step: Step) -> None:
+        """Called while the DAG is built, so only for requested jobs, and before any starts."""
+        needed, limit = step.resources.memory_mb, self._memory_mb
+        # A result that a larger machine has left in the cache can be used here.
+        if limit and needed > limit and not any(Path(step.folder).glob("[!.]*")):
+            raise SystemExit(
+                f"{step.config_key}: a {step.rule} job needs {needed / 1000:.1f} GB and memory_gb "
+                f"allows {limit / 1000:.1f}; {step.resources.advice(limit)}"
+            )
+
+
+class ResultRules:
+    """For the rules that copy named results out of the cache, whose wildcard is `{result}`."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def of(self, target: str) -> InputFunction:
+        """Every named result of a target."""
+        return lambda wildcards: list(self._results(target))
+
+    def source(self, wildcards: Any) -> str:
+        path = Path("results", wildcards.result)
+        if str(path) not in (results := self._results(self._target(path))):
+            raise SystemExit(f"Config error: the present config does not make {path}.")
+        return results[str(path)]
+
+    def described(self, wildcards: Any) -> list[str]:
+        """The results that must be in place first: those on a page, or the model that tagged."""
+        path = Path("results", wildcards.result)
+        target = self._target(path)
+        if target == "apply":
+            model = str(Path(*path.parts[:3], MODEL))
+            return [model] if model in self._results(target) else []
+        others = self._results(target) if path.name == PAGE else {}
+        return [other for other in others if other != str(path)]
+
+    def unless_current(self, wildcards: Any) -> str:
+        """A file that is newer than the result, and whose date counts only if that is not current.
+
+        Snakemake would otherwise take any result that exists for current, once the cache and its
+        own records are gone.
+        """
+        path, clock = Path("results", wildcards.result), self._clock
+        if is_current(path, self.source(wildcards)):
+            return ancient(str(clock))
+        dated = path / ".snakemake_timestamp" if path.is_dir() else path
+        if dated.exists() and dated.stat().st_mtime >= (now := clock.stat().st_mtime):
+            os.utime(dated, (now - 2, now - 2))  # it came from a machine whose clock is ahead
+        return str(clock)
+
+    def model(self, wildcards: Any) -> str:
+        """The file of the model that made some tags."""
+        return self.plan.apply.models[Path(wildcards.result).parts[1]]
+
+    def models_in_use(self, wildcards: Any) -> list[str]:
+        """The saved models that the config names, which are never moved."""
+        files = []
+        for pattern in self.plan.config.tagging.apply_with:
+            with suppress(UserError):
+                files += find_files("tagging.apply_with", [pattern])
+        return files
+
+    @cached_property
+    def _clock(self) -> Path:
+        clock = STATE / "start-of-run"
+        with _config_errors():
+            clock.parent.mkdir(parents=True, exist_ok=True)
+            clock.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
+        return clock
+
+    def _results(self, target: str) -> dict[str, str]:
+        with _config_errors():
+            return self.plan.results(target)
+
+    def _target(self, path: Path) -> str:
+        return (
+            "all" if len(path.parts) == 2 else "apply" if TAGS in path.parts[3:4] else path.parts[1]
+        )

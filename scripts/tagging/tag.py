@@ -1,0 +1,10 @@
+"""Tag every row of a file with a saved model."""
+
+from quarkring.learn.saved_model import load_model
+from quarkring.tagging.apply import tag_file
+from quarkring.workflow.job import Job
+
+
+def main(job: Job) -> None:
+    model = load_model((job.input.trained_model or job.input.saved_model)[0])
+    tag_file(job.input.events[0], job.output.tags, model.features, model.decision_function)
