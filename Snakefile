@@ -68,6 +68,7 @@ rule apply:
 
 
 include: "rules/common.smk"
+include: "rules/step.smk"
 include: "rules/learn.smk"
 include: "rules/tagging.smk"
 include: "rules/aperture.smk"

@@ -4,7 +4,7 @@
 seed: 1              # of the simulation, the order of rows, and every model
 engine: fast         # or reference: thewalrus, Qiskit and Aer compute everything, slowly
 memory_gb: auto      # for all running jobs together; auto is 90% of the machine's
-keep_kernels_gb: 2   # keep a model's Gram matrices for reuse if they total no more than this
+keep_kernels_gb: 2   # keep up to this much of each ensemble's Gram matrices, for a change of C
 
 tagging:
   events: simulate       # or a Parquet, ROOT or CSV file, a glob, or a list of them

@@ -86,6 +86,7 @@ dependencies:
       - "pydantic-core==2.50.5"
       - "pygments==2.21.1"
       - "pyjwt==2.15.1"
+      - "pylatexenc==2.11"
       - "pyparsing==3.3.4"
       - "pyreadline3==3.6.0 ; sys_platform == 'win32'"
       - "pyspnego==0.13.0"

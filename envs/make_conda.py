@@ -10,7 +10,7 @@ HERE = Path(__file__).parent
 def conda_environment() -> str:
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())["project"]
     extras = {name for names in project["optional-dependencies"].values() for name in names}
-    extras -= {"mpmath"}  # which SymPy needs; no job needs the other tools
+    extras -= {"mpmath", "packaging"}  # which libraries need; no job needs the other tools
     python = re.sub(r"[^\d.]", "", project["requires-python"])
     pins = (HERE / "requirements.txt").read_text().splitlines()
     return (

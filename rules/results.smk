@@ -15,7 +15,7 @@ rule publish:
     localrule: True
     input:
         source=results.source,
-        described=results.described,
+        earlier=results.earlier,
         unless_current=results.unless_current,
     output:
         result=update("results/{result}"),  # Snakemake must not delete a saved model first

@@ -44,7 +44,7 @@ use rule step as save_model with:
 use rule step as tag with:
     """Tag every row of a file with a saved model."""
     input:
-        trained_model=all_upstream("save_model/model.npz"),
+        trained_model=steps.published_model,
         saved_model=given("saved_model"),
         events=given("events"),
     output:

@@ -19,5 +19,5 @@ with logged(snakemake):
     else:
         results.publish(source, result)
     if result.name == results.PAGE and result.parent != results.RESULTS:
-        planned = {str(result), *snakemake.input.described}
+        planned = {str(result), *snakemake.input.earlier}
         results.supersede_others(result.parent, planned, snakemake.params.models_in_use)

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from running import snakemake
 
@@ -10,10 +11,13 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def smoke(tmp_path_factory):
-    """A finished run of the smoke preset."""
-    folder = tmp_path_factory.mktemp("smoke")
-    snakemake(folder, "--cores", "2")
+def smoke(tmp_path_factory, worker_id):
+    """A finished run of the smoke preset, which the test processes share. Do not change it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "smoke"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "results/report.html").exists():
+            snakemake(folder, "--cores", "2")
     return folder
 
 

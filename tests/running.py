@@ -52,9 +52,13 @@ def assert_same_numbers(folder, other, tables=NUMBERS):
 
 
 def jobs(output):
-    """The jobs in Snakemake's output, each as its log's name without any digest."""
-    logs = re.findall(r"^    log: logs/(.*)\.log$", output, re.MULTILINE)
+    """The jobs that compute in Snakemake's output, each as its log's name without the digest."""
+    logs = re.findall(r"^    log: logs/(?!publish/)(.*)\.log$", output, re.MULTILINE)
     return {re.sub(r"-[0-9a-f]{12}$", "", log) for log in logs}
+
+
+def published(output):
+    return set(re.findall(r"^    log: logs/publish/(.*)\.log$", output, re.MULTILINE))
 
 
 def rules(names):

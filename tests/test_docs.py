@@ -12,9 +12,9 @@ from running import ROOT, run, snakemake
 
 from quarkring import load_ring
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need basf2, or are parts of a workflow or of the library rather than programs.
-NO_PROGRAM = ("from dft", "from quarkring import SNAKEFILE", "rule ", "# scripts/")
+NO_PROGRAM = ("from dft", "from quarkring import SNAKEFILE", "use rule ", "step = ", "# scripts/")
 GIVEN = """
 import numpy as np
 flavour = validation_flavour = np.resize([1, -1], 1000)

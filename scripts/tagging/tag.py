@@ -6,5 +6,5 @@ from quarkring.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    model = load_model((job.input.trained_model or job.input.saved_model)[0])
+    model = load_model(job.settings["model"])
     tag_file(job.input.events[0], job.output.tags, model.features, model.decision_function)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.image import imread
-from scipy.stats import binomtest, norm
+from scipy.stats import binom
 
 from quarkring import UserError, load_ring
 from quarkring.aperture.acceptance.launch import directions, launch
@@ -170,11 +170,11 @@ def test_radial_error_counts_both_directions_and_skips_closed_rays():
 
 
 @pytest.mark.parametrize("right", [0, 50, 97, 100])
-def test_accuracy_has_wilsons_error(right):
+def test_accuracy_has_the_binomial_error_and_never_none(right):
     label = np.resize([1, -1], 100)
     value, error = study.accuracy(label, np.where(np.arange(100) < right, 0.3, -0.3) * label)
-    low, high = binomtest(right, 100).proportion_ci(2 * norm.cdf(1) - 1, method="wilson")
-    assert (value, error) == pytest.approx((right / 100, (high - low) / 2))
+    variance = binom(100, right / 100).var() + 1  # in particles²
+    assert (value, error) == pytest.approx((right / 100, np.sqrt(variance) / 100))
 
 
 def test_an_undecided_vote_is_half_right():

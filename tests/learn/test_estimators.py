@@ -23,7 +23,7 @@ CIRCUIT = VQC(2, "angle", "lbfgs", max_iter=25, random_state=0)
 def exceptions(estimator):
     reason = {
         KernelSVC: "the solver stops at a gap of 1e-3 and the check wants 1e-7, as for SVC",
-        BoostedEnsemble: "repeated rows are dealt to different members",
+        BoostedEnsemble: "repeated rows go to different members",
         VQC: "each repeated row is measured with shots of its own",
     }[type(estimator)]
     failing = {"check_sample_weight_equivalence_on_dense_data": reason}

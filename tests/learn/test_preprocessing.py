@@ -12,9 +12,9 @@ from sklearn.preprocessing import StandardScaler
 
 from quarkring import GaussianKernel, QubitKernel, UserError
 from quarkring.learn import dataset as datasets
-from quarkring.learn.ensemble import model as ensemble_model
 from quarkring.learn.ensemble import predictor
 from quarkring.learn.ensemble.members import Member
+from quarkring.learn.ensemble.model import EnsembleModel
 from quarkring.learn.ensemble.scale import auto_scale
 from quarkring.learn.preprocessing import Preprocessing
 from quarkring.quantum.gaussian import squeezed
@@ -42,7 +42,7 @@ def test_a_dataset_gives_back_its_rows_in_their_seeded_order(tmp_path_factory, s
     expected = position[10:][start : start + count]
     assert np.array_equal(rows.features, features[expected])
     assert np.array_equal(rows.weight, expected + 1)
-    assert np.array_equal(dataset.member(2, 5).label, label[20:25])
+    assert np.array_equal(dataset.take("train", np.array([14, 10])).label, label[[24, 20]])
 
 
 def test_the_projection_is_scikit_learns_scaling_and_pca():
@@ -93,16 +93,12 @@ def test_streamed_prediction_is_the_plain_product(monkeypatch):
 
 
 def test_the_audit_catches_a_wrong_engine(monkeypatch):
-    arguments = (
-        {"kernel": {"map": "gaussian", "depth": 4}},
-        [],
-        Preprocessing.standard(ROWS).state(),
-        ROWS,
-    )
-    assert ensemble_model.audit(*arguments)["difference"] < 1e-5
+    settings = {"kernel": {"map": "gaussian", "depth": 4}}
+    model = EnsembleModel(settings, [], Preprocessing.standard(ROWS).state())
+    assert model.audit(ROWS)["difference"] < 1e-5
     monkeypatch.setattr(squeezed, "DROPPED", 0.1)
     with pytest.raises(ArithmeticError, match="differ from thewalrus"):
-        ensemble_model.audit(*arguments)
+        model.audit(ROWS)
 
 
 @example(["NA", "", "007"])

@@ -36,7 +36,7 @@ def opened(file):
 def test_the_report_opens_alone_and_offline_with_its_answers_first(smoke, tmp_path):
     with opened(tmp_path / shutil.copy(smoke / "results/report.html", tmp_path)) as page:
         widths = page.locator("figure img").evaluate_all("all => all.map(one => one.naturalWidth)")
-        assert len(widths) == len(list(smoke.glob("results/cache/galleries/*/*.png"))) > 20
+        assert len(widths) == len(list(smoke.glob("results/cache/*_section/*/gallery/*.png"))) > 20
         assert min(widths) > 500
         assert all(page.locator("figcaption").all_inner_texts())
         text = page.inner_text("body")

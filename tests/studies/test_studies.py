@@ -7,19 +7,17 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from quarkring.studies.diagram import Gate, lay_out
 from running import ROOT
 from scipy import stats
 
 from quarkring import GaussianKernel, QubitKernel, UserError, tagging_efficiency
 from quarkring.report.style import DEFAULT_MODELS, colours
 from quarkring.studies import claims, wigner
-from quarkring.studies.circuits import qubit_gates
+from quarkring.studies.circuits import gate_table
+from quarkring.studies.comparisons import FAILS, HOLDS, ONE_SIDED, UNCLEAR, outcome
 from quarkring.studies.points import Measurement, Point, estimate, read_points, write_points
 from quarkring.tagging.efficiency import paired_difference
 from quarkring.workflow.plan.targets import Plan
-
-STATED = yaml.safe_load((ROOT / "resources/claims.yaml").read_text())
 
 
 def studies(text="{}"):
@@ -106,15 +104,15 @@ def test_a_repeat_of_an_aperture_point_has_its_own_split_and_seed():
 
 
 def test_default_scans_leave_out_what_other_data_cannot_take():
-    assert not any(plan.left_out for plan in studies().planned.values())
+    assert not any(plan.left_out for plan in studies().scans.values())
     small = studies(
         "tagging: {features: [a, b, c], n_train: 40000, run: [gaussian, qubit],"
         " models: {qubit: {type: bdt}}}"
-    ).planned
+    ).scans
     assert [point["x"] for point in small["components"].points] == [2]
-    assert "is not the kind of model" in " ".join(small["components"].left_out)
+    assert {"model": "qubit", "reason": "other_family"} in small["components"].left_out
     assert max(point["x"] for point in small["learning_curve"].points) == 40_000
-    assert "tracks is not in tagging.run." in small["learning_curve"].left_out
+    assert {"model": "tracks", "reason": "not_run"} in small["learning_curve"].left_out
 
 
 def point(line, x, score, by=None, rows="test", noise=1e-5):
@@ -133,43 +131,45 @@ def test_the_planned_points_suffice_for_every_claim(preset):
         for name, plan in studies(preset).scans.items()
     }
     planned["binning"] = [point(line, 15, 0.2) for line in ("fixed bins", "equal populations")]
-    table = claims.check_claims(STATED, planned)
+    table = claims.check_claims(planned)
     assert table.claim.nunique() == 13
     assert table.difference.notna().all()
 
 
 def test_a_claim_compares_the_points_that_it_names():
-    scores = {1: 0.10, 20: 0.15, 50: 0.20, 100: 0.205}
-    points = [point("a", members, score) for members, score in scores.items()]
-    (whole,) = (claim for claim in STATED if "level off with" in claim["claim"])
-    (check,) = whole["checks"]
+    def checked(scores, lines="ab", noise=1e-5):
+        points = [point(n, x, score, noise=noise) for n in lines for x, score in scores.items()]
+        table = claims.check_claims({"ensemble_size": points})
+        return table[table.study == "ensemble_size"].iloc[0]
 
-    def judged(points, **changes):
-        stated = whole | {"checks": [check | {"at_least": 1, "fails_from": 50} | changes]}
-        return claims.check_claims([stated], {"ensemble_size": points}).iloc[0]
+    level, rising = {1: 0.10, 20: 0.15, 50: 0.20, 100: 0.205}, {1: 0.1, 90: 0.15, 200: 0.2}
+    assert checked(level)[["check", "verdict"]].tolist() == ["a: 100 members less 50", "holds"]
+    assert checked(level).difference == pytest.approx(0.005)
+    assert checked(rising)[["check", "verdict"]].tolist() == ["a: 200 members less 90", FAILS]
+    assert checked(level, noise=1e-3).verdict == UNCLEAR
+    assert checked({1: 0.1}).check == "not measured"
+    assert checked(level, lines="a").verdict == UNCLEAR
+    assert checked({1: 0.1, 50: 0.2}).verdict == UNCLEAR  # too few members to refute it
 
-    assert judged(points)[["check", "verdict"]].tolist() == ["a: 100 members less 50", "holds"]
-    assert judged(points).difference == pytest.approx(0.005)
-    assert judged(points[:3])[["check", "verdict"]].tolist() == [
-        "a: 50 members less 20",
-        claims.FAILS,
-    ]
-    assert judged([*points[:3], point("a", 100, 0.205, noise=1e-3)]).verdict == claims.UNCLEAR
-    assert judged(points[:1]).check == "not measured"
-    assert judged(points, at_least=2).verdict == claims.UNCLEAR
-    assert judged(points[:3], fails_from=200).verdict == claims.UNCLEAR
-    failing = check | {"at_least": 1, "fails_from": 0, "below": 0, "control": True}
-    stated = whole | {"checks": [check | {"at_least": 1}, failing]}
-    table = claims.check_claims([stated], {"ensemble_size": points})
-    assert (table.outcome.tolist(), set(table.verdict)) == (["holds", claims.FAILS], {"holds"})
+
+def test_a_control_does_not_count_in_the_verdict():
+    scores = {"one SVM": 0.1, "one SVM, by its margin": 0.2, "boosted ensemble": 0.25}
+    table = claims.check_claims({"overfitting": [point(n, 9, s) for n, s in scores.items()]})
+    rows = table[table.claim == "Ensembles double ε_eff"]
+    assert (rows.outcome.tolist(), set(rows.verdict)) == ([HOLDS, FAILS], {HOLDS})
+
+
+def test_every_claim_has_its_papers_words():
+    stated = yaml.safe_load((ROOT / "resources/report/claims.yaml").read_text())
+    assert list(stated) == list(claims.CLAIMS)
 
 
 @given(st.floats(-1, 1), st.floats(1e-4, 1), st.floats(1, 100))
 def test_a_verdict_needs_two_errors_and_more_with_few_runs(value, error, freedom):
-    found = claims.outcome(Measurement(value, error, freedom), 0, np.inf)
+    found = outcome(Measurement(value, error, freedom), 0, np.inf)
     chance = stats.t.sf(abs(value) / error, freedom)
-    decided = claims.HOLDS if value > 0 else claims.FAILS
-    assert found == (decided if chance < 1 - claims.ONE_SIDED else claims.UNCLEAR)
+    decided = HOLDS if value > 0 else FAILS
+    assert found == (decided if chance < 1 - ONE_SIDED else UNCLEAR)
 
 
 def test_an_estimate_is_the_paired_difference_and_survives_storage(tmp_path):
@@ -197,7 +197,7 @@ def test_two_equal_models_are_rarely_told_apart_over_three_runs():
             shifts = (right - right.mean(axis=1, keepdims=True)).mean(axis=0) / 500
             points.append(Point("a", 1, None, "test", right.mean(axis=1), shifts, 500))
         found = estimate([(1, points[0]), (-1, points[1])])
-        wrong += claims.outcome(found, 0, np.inf) != claims.UNCLEAR
+        wrong += outcome(found, 0, np.inf) != UNCLEAR
     assert 0 < wrong / 400 < 0.07
 
 
@@ -218,23 +218,9 @@ def test_wigner_functions_overlap_as_their_states_do():
 def test_auto_layers_encode_each_feature_and_the_drawing_lists_every_gate():
     circuit = QubitKernel(qubits=3, layers="auto").template(7)
     assert circuit == QubitKernel(qubits=3, layers=3).template(7)
-    gates = list(qubit_gates(circuit, set(circuit.parameters)))
-    assert [gate.parameters for gate in gates if gate.takes_data] == [
-        f"x[{i % 7}]" for i in range(9)
-    ]
-    assert [(gate.control, *gate.targets) for gate in gates[9:12]] == [(0, 1), (1, 2), (2, 0)]
-
-
-@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), max_size=60))
-def test_drawn_gates_keep_their_order_and_never_overlap(wires):
-    gates = [
-        Gate("Rx", (target,), None if control == target else control) for control, target in wires
-    ]
-    centres, end = lay_out(gates, 5)
-    for later, (gate, x) in enumerate(zip(gates, centres, strict=False)):
-        assert x < end
-        for other, other_x in zip(gates[:later], centres, strict=False):
-            assert not set(gate.span) & set(other.span) or x - other_x > gate.width
+    gates = gate_table(circuit)
+    assert gates.parameters[gates.takes_data].tolist() == [f"x[{i % 7}]" for i in range(9)]
+    assert gates[["control", "targets"]][9:12].to_numpy().tolist() == [[0, "1"], [1, "2"], [2, "0"]]
 
 
 def test_a_model_has_one_colour_whatever_stands_beside_it():

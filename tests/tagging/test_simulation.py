@@ -337,7 +337,12 @@ def test_a_bad_detector_file_is_refused_by_key(tmp_path, key, value):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(None, "cannot be read"), ("a: [", "not valid YAML"), ("", "must hold"), ("{}", "is missing")],
+    [
+        (None, "cannot be read"),
+        ("a: [", "not valid YAML"),
+        ("", "keys and values"),
+        ("{}", "is missing"),
+    ],
 )
 def test_an_unreadable_detector_file_is_refused(tmp_path, text, message):
     path = tmp_path / "mine.yaml"

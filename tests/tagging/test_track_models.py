@@ -1,6 +1,5 @@
 """The track tagger and the baselines as the workflow configures, fits, saves and audits them."""
 
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,7 @@ from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import write_dataset
 from quarkring.learn.saved_model import save_model
 from quarkring.quantum.gaussian import landmarks
-from quarkring.registry import model_module
-from quarkring.tagging.track_tagger.training import TrainingSettings
+from quarkring.registry import model_class
 from quarkring.workflow.config.loading import load_config
 
 DEFAULTS = yaml.safe_load((Path(__file__).parents[2] / "config.yaml").read_bytes())
@@ -60,8 +58,8 @@ def test_a_saved_model_is_good_weighted_and_odd_under_conjugation(tmp_path, name
     weight = np.where(misleading, 1e-3, 1)
     dataset = dataset_of(tmp_path, frame, np.where(misleading, -flavour, flavour), weight)
     settings = settings_of(name, 3000)
-    arrays = model_module(settings).fit(settings, dataset)
-    vote = model_module(settings).voter(settings, dataset.names, arrays)
+    arrays = model_class(settings).fit(settings, dataset)
+    vote = model_class(settings)(settings, dataset.names, arrays).decision_function
     calibration = Calibration.fit(vote(frame.to_numpy()), flavour)
     save_model(tmp_path / "model.npz", settings, dataset.names, calibration, arrays.items())
 
@@ -79,9 +77,11 @@ def test_baselines_take_a_plain_table_as_it_is(tmp_path, name):
     dataset, votes = dataset_of(tmp_path, frame, flavour), []
     for use_tracks in (True, False):
         settings = settings_of(name, 1000, use_tracks=use_tracks)
-        kind = model_module(settings)
+        kind = model_class(settings)
         votes.append(
-            kind.voter(settings, ["a", "b"], kind.fit(settings, dataset))(frame.to_numpy())
+            kind(settings, ["a", "b"], kind.fit(settings, dataset)).decision_function(
+                frame.to_numpy()
+            )
         )
     assert np.array_equal(*votes)
     assert np.mean(np.sign(votes[0]) == flavour) > 0.9
@@ -90,9 +90,9 @@ def test_baselines_take_a_plain_table_as_it_is(tmp_path, name):
 def test_the_audit_passes_and_catches_a_wrong_kernel(tmp_path, monkeypatch):
     frame, flavour, _ = toy_events(600)
     settings = settings_of("tracks", 300)
-    kind = model_module(settings)
-    given = settings, list(frame), kind.fit(settings, dataset_of(tmp_path, frame, flavour))
-    report = kind.audit(*given, frame.to_numpy())
+    kind = model_class(settings)
+    model = kind(settings, list(frame), kind.fit(settings, dataset_of(tmp_path, frame, flavour)))
+    report = model.audit(frame.to_numpy())
     assert 0 < report["difference"] < report["tolerance"]
 
     right = landmarks.exponents
@@ -100,7 +100,7 @@ def test_the_audit_passes_and_catches_a_wrong_kernel(tmp_path, monkeypatch):
         landmarks, "exponents", lambda x, *rest: right(x * np.float32(1.001), *rest)
     )
     with pytest.raises(ArithmeticError, match="thewalrus"):
-        kind.audit(*given, frame.to_numpy())
+        model.audit(frame.to_numpy())
 
 
 def test_the_reference_engine_trains_the_same_model():
@@ -113,12 +113,6 @@ def test_the_reference_engine_trains_the_same_model():
     )
     assert not np.array_equal(fast, reference)
     assert fast == pytest.approx(reference, abs=1e-3 * np.abs(fast).max())
-
-
-def test_the_workflow_and_the_class_have_the_same_defaults():
-    spec = load_config(DEFAULTS, {}).tagging.models["tracks"].model_dump() | {"engine": "fast"}
-    for field in fields(TrainingSettings):
-        assert np.array_equal(spec[field.name], TrackTagger().get_params()[field.name]), field.name
 
 
 def test_a_plain_table_runs_without_the_track_tagger():

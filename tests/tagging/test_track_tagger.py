@@ -16,8 +16,9 @@ from quarkring.learn.dataset import Rows
 from quarkring.tagging.events.layouts import track_features
 from quarkring.tagging.track_tagger import stream as track_stream
 from quarkring.tagging.track_tagger import training as track_training
+from quarkring.tagging.track_tagger.spec import TracksSpec
 from quarkring.tagging.track_tagger.stream import RowSource
-from quarkring.tagging.track_tagger.training import TrainingSettings, train
+from quarkring.tagging.track_tagger.training import train
 
 SMALL = {"landmarks": (16, 16, 16), "modes": 8, "members": 1, "epochs": 2}
 
@@ -150,12 +151,12 @@ def test_blocks_beyond_those_kept_stream_in_bounded_memory(monkeypatch):
 
     def run(blocks, kept):
         monkeypatch.setattr(track_stream, "KEPT_BLOCKS", kept)
-        sources = (RowSource(lambda *_: rows, count * len(rows)) for count in (blocks, 1))
+        sources = (RowSource(lambda _: rows, range(count * len(rows))) for count in (blocks, 1))
         tracemalloc.start()
-        tagger = train(TrainingSettings(**SMALL, batch=1000), frame.columns, *sources, seed=0)
+        tagger = train(TracksSpec(**SMALL, batch=1000), "fast", frame.columns, *sources, seed=0)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        return peak, tagger.vote(rows.features).tolist()
+        return peak, tagger.decision_function(rows.features).tolist()
 
     monkeypatch.setattr(track_training, "FEWEST_STEPS", 1)
     (short, _), (long, streamed), (whole, held) = run(4, 1), run(16, 1), run(16, 16)
@@ -166,10 +167,10 @@ def test_blocks_beyond_those_kept_stream_in_bounded_memory(monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"landmarks": 64}, "at least two levels"),
-        ({"landmarks": (16, 0)}, "whole number"),
-        ({"dropout": 1}, "below 1"),
-        ({"validation_fraction": 0}, "above 0"),
+        ({"landmarks": 64}, "landmarks: give at least 2"),
+        ({"landmarks": (16, 0)}, "landmarks: 0 is not allowed"),
+        ({"dropout": 1}, "less than 1"),
+        ({"validation_fraction": 0}, "between 0 and 1"),
         ({"engine": "qiskit"}, "'fast' or 'reference'"),
     ],
 )

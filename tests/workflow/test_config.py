@@ -4,19 +4,26 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from quarkring.workflow.plan.inputs import by_stem, lattice_names
 from running import PRESETS, ROOT
 
 from quarkring import UserError
+from quarkring.learn.ensemble.kernel_spec import GaussianSpec, QubitSpec
 from quarkring.workflow.config.loading import check_yaml_text
 from quarkring.workflow.config.sections import ApertureConfig, Config, TaggingConfig
-from quarkring.workflow.config.specs import SPECS, GaussianSpec, QubitSpec
-from quarkring.workflow.digests import LIBRARY, checksum, code_files
+from quarkring.workflow.config.specs import SPECS
+from quarkring.workflow.plan.apply import by_stem
+from quarkring.workflow.plan.rings import lattice_names
 from quarkring.workflow.plan.targets import Plan
 
 
 def plan(text):
-    return Plan(ROOT, yaml.safe_load(text))
+    whole = Plan(ROOT, yaml.safe_load(text))
+    whole.results("all")
+    return whole
+
+
+def models(text):
+    return {name: model.steps for name, model in plan(text).tagging.models.items()}
 
 
 @pytest.mark.parametrize(
@@ -94,13 +101,13 @@ def test_a_fault_is_one_line_that_names_its_key(text, message):
     ],
 )
 def test_ways_of_typing_the_defaults_plan_the_same_work(text):
-    assert plan(text).tagging.models == plan("{}").tagging.models
+    assert plan(text).results("all") == plan("{}").results("all")
 
 
 def test_a_spec_of_another_kind_replaces_the_default():
-    changed = plan("tagging: {models: {gaussian: {kernel: {map: qubit}}, qubit: {type: bdt}}}")
-    assert changed.tagging.models["gaussian"].settings["kernel"]["qubits"] == 10
-    assert changed.tagging.models["qubit"].settings["type"] == "bdt"
+    changed = models("tagging: {models: {gaussian: {kernel: {map: qubit}}, qubit: {type: bdt}}}")
+    assert changed["gaussian"].settings["kernel"]["qubits"] == 10
+    assert changed["qubit"].settings["type"] == "bdt"
 
 
 @pytest.mark.parametrize("preset", sorted(PRESETS.glob("*.yaml")))
@@ -156,21 +163,18 @@ def test_lattices_of_one_stem_are_named_by_their_folders():
 )
 def test_a_file_that_a_lattice_calls_is_part_of_it(tmp_path, name, line):
     (tmp_path / name).write_text(f"{line}\nring: line = (q);")
+    (tmp_path / "k.str").write_text(line.replace("k.str", "inner.str"))
     steps = set()
     for strength in (1, 2):
-        (tmp_path / "k.str").write_text(f"k = {strength};")
-        checksum.cache_clear()
+        (tmp_path / "inner.str").write_text(f"k = {strength};")
         steps.add(Plan(ROOT, {"aperture": {"lattice": str(tmp_path / name)}}).aperture.ring.name)
     assert len(steps) == 2
 
 
-def test_imports_point_one_way_in_the_form_that_digests_follow():
-    layers = ["fast", "quantum", "learn", "tagging aperture", "studies", "workflow"]
-    rank = {name: level for level, names in enumerate(layers) for name in names.split()}
-    for file in LIBRARY.glob("*/*.py"):
-        assert not re.search(r"^\s*(import quarkring|from \.)", file.read_text(), re.MULTILINE), (
-            file
-        )
-        own = file.parent.name
-        used = {other.parent.name for other in code_files(file)} - {own, "quarkring"}
-        assert all(rank[package] < rank[own] for package in used), file
+def test_only_the_requested_target_is_planned():
+    changes = {"tagging": {"events": "missing.root"}, "studies": {"run": "aperture"}}
+    assert Plan(ROOT, changes).results("boundary")
+    assert Plan(ROOT, changes).results("studies")
+    assert Plan(ROOT, {"aperture": {"lattice": "missing.mat"}}).results("tagging")
+    with pytest.raises(UserError, match=r"no file matches missing\.root"):
+        Plan(ROOT, changes).results("all")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 from packaging.requirements import Requirement
-from running import PRESETS, ROOT, assert_same_numbers, command, jobs, rules, run
+from running import PRESETS, ROOT, assert_same_numbers, command, copy_checkout, jobs, rules, run
 
 from quarkring.workflow.plan.targets import Plan
 
@@ -83,7 +83,7 @@ def test_another_snakefile_uses_ours_as_a_module(tmp_path, smoke):
 
 
 def test_importing_the_library_imports_nothing_heavy(tmp_path):
-    code = "import quarkring.workflow.startup, sys; print(*sys.modules)"
+    code = "import quarkring.workflow.plan.targets, sys; print(*sys.modules)"
     loaded = set(run([sys.executable, "-c", code], tmp_path, **FROM_CHECKOUT).split())
     assert "pydantic" in loaded
     assert not loaded & {"numpy", "pandas", "numba", "qiskit", "at", "matplotlib"}
@@ -106,12 +106,11 @@ def test_every_dependency_is_pinned_within_its_bounds():
 
 def test_every_job_declares_its_environment_memory_and_time(tmp_path):
     output = run(command(tmp_path, "--dry-run"), tmp_path)
-    assert len(re.findall(r"resources: (?=.*mem_mb=\d).*runtime=\d", output)) == output.count(
-        "  log: "
-    )
+    declared = re.findall(r"resources: (?=.*mem_mb=\d).*runtime=\d", output)
+    assert len(declared) == output.count("  log: ") > 100
     for file in ROOT.glob("rules/*.smk"):
         text = file.read_text()
-        assert text.count("conda:\n        ENVIRONMENT") == len(re.findall(r"(?m)^rule ", text))
+        assert text.count("    conda:\n") == len(re.findall(r"(?m)^rule ", text))
 
 
 def installed(folder, requirement):
@@ -141,6 +140,18 @@ def test_the_wheel_runs_the_whole_workflow(tmp_path, smoke):
 
 
 @pytest.mark.slow
+def test_the_lower_bounds_pass_the_librarys_tests_and_run_the_workflow(tmp_path):
+    run([*UV, "venv", "--python", sys.executable, tmp_path / "lowest"], ROOT)
+    install = [*UV, "pip", "install", "--compile-bytecode", "--python", tmp_path / "lowest"]
+    run([*install, "--resolution", "lowest-direct", "-r", "pyproject.toml"], ROOT)
+    run([*install, "hypothesis", "mpmath", "pytest", "pytest-xdist"], ROOT)
+    python, root = tmp_path / "lowest/bin/python", copy_checkout(tmp_path / "checkout")
+    library = [f"tests/{name}" for name in ("quantum", "learn", "tagging", "aperture")]
+    run([python, "-m", "pytest", "-q", *library], ROOT, NUMBA_CACHE_DIR=str(tmp_path / "numba"))
+    run([python, *command(tmp_path / "work", "--cores", "2", root=root)[1:]], tmp_path)
+
+
+@pytest.mark.slow
 def test_an_install_from_a_git_url_runs(tmp_path):
     programs = installed(tmp_path / "environment", f"git+{ROOT.as_uri()}")
     run([programs / "quarkring", "init"], tmp_path)
@@ -159,7 +170,8 @@ def test_the_smoke_preset_runs_in_conda(tmp_path, smoke):
     assert "No broken requirements" in run([python, "-m", "pip", "check"], tmp_path)
     library = ROOT / "scripts"
     modules = [
-        ".".join(f.relative_to(library).with_suffix("").parts) for f in library.glob("*/**/*.py")
+        ".".join(f.relative_to(library).with_suffix("").parts)
+        for f in library.glob("quarkring/**/*.py")
     ]
     run([python, "-c", f"import {', '.join(modules)}"], tmp_path, **FROM_CHECKOUT)
 
@@ -169,5 +181,5 @@ def test_slurm_gives_the_numbers_of_a_local_run(tmp_path, smoke):
     often = ["--seconds-between-status-checks", "1"]
     words = command(tmp_path, "--profile", ROOT / "profiles/slurm", *often)
     output = run([ROOT / "tests/one_node_slurm.sh", *words], tmp_path)
-    assert output.count("has been submitted with SLURM jobid") == output.count("  log: ") > 50
+    assert output.count("has been submitted with SLURM jobid") == output.count("  benchmark: ") > 50
     assert_same_numbers(tmp_path, smoke)

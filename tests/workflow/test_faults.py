@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from running import ENVIRONMENT, assert_same_numbers, command, jobs, planned, run, snakemake
+from running import ENVIRONMENT, assert_same_numbers, command, jobs, run, snakemake
 
 LONG_RULES = ["simulate", "ingest", "search", "track", "kernel", "train", "predict", "fit"]
 
@@ -33,20 +33,24 @@ def recover(folder, *arguments):
     raise AssertionError(output[-3000:])
 
 
-def test_a_table_that_is_cut_short_is_named_though_it_would_parse(again, smoke):
+def test_a_named_result_that_is_damaged_or_missing_is_copied_again(again, smoke):
     table = again / "results/boundary/points.csv"
     table.write_text("".join(table.read_text().splitlines(keepends=True)[:5]))
-    assert recover(again, "boundary") == ["results/boundary/points.csv"]
+    (again / "results/tagging/bdt/calibration.npz").unlink()
+    assert jobs(snakemake(again, "--cores", "2")) == set()
+    assert_same_numbers(again, smoke)
+    assert (again / "results/tagging/bdt/calibration.npz").exists()
+
+
+def test_a_cached_table_that_is_cut_short_is_named_though_it_would_parse(again, smoke):
+    (table,) = again.glob("results/cache/boundary_tables/*/points.csv")
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:5]))
+    assert recover(again, "boundary") == [str(table.relative_to(again))]
     assert_same_numbers(again, smoke)
 
 
-def test_a_page_from_before_a_failed_job_is_not_taken_for_current(again):
-    (again / "results/tagging/summary.csv").unlink()  # as Snakemake does when its job fails
-    assert {"tagging_efficiency", "report"} <= planned(again)
-
-
 def test_raw_features_that_are_cut_short_stop_the_next_job_that_reads_them(again):
-    (features,) = again.glob("results/cache/ingest/*/features.f32")
+    (features,) = again.glob("results/cache/ingest/*/dataset/features.f32")
     cut_short(features)
     changes = {"tagging": {"models": {"gaussian": {"C": 2}}}}
     target = "results/tagging/gaussian/model.npz"
@@ -58,7 +62,7 @@ def test_raw_features_that_are_cut_short_stop_the_next_job_that_reads_them(again
 def test_an_intermediate_of_every_kind_cut_short(again, smoke):
     kinds = {}
     for file in sorted(again.glob("results/cache/*/*/[!.]*")):
-        if file.parts[-3] not in ("galleries", "ingest", "dataset"):
+        if file.is_file() and file.name != "benchmark.tsv":
             kinds[file.parts[-3], file.name] = file
     damaged = [*kinds.values(), again / "results/tagging/bdt/predictions.parquet"]
     for file in damaged:
@@ -80,7 +84,7 @@ def kill_during(folder, rule):
 
     def at_work():
         logs = (log for log in folder.glob(f"logs/{rule}/*.log") if log.stat().st_mtime > began)
-        return any("Done in" not in log.read_text() for log in logs)
+        return any("Done." not in log.read_text() for log in logs)
 
     with transcript.open("w") as file:
         words = command(folder, "--cores", "2", "--until", rule)

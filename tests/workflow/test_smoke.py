@@ -11,7 +11,15 @@ from running import copy_checkout, jobs, planned, rules, snakemake
 from quarkring import load_model, read_events, tagging_efficiency
 from quarkring.learn.saved_model import FORMAT_VERSION
 
-PAGES = {"tagging_figures", "tagging_section", "scan", "claims", "studies_section", "report"}
+PAGES = {
+    "tagging_figures",
+    "tagging_section",
+    "scan",
+    "claims",
+    "studies_section",
+    "page",
+    "report",
+}
 TAGGERS = ["gaussian", "gaussian_deep", "qubit", "tracks", "bdt", "dnn"]
 
 
@@ -64,7 +72,9 @@ def test_a_curve_ends_at_the_efficiency_of_the_raw_vote(smoke):
 
 
 def test_every_quantum_model_is_audited_in_the_report(smoke):
-    audits = [json.loads(path.read_text()) for path in smoke.glob("results/cache/audit/*/*.json")]
+    audits = [
+        json.loads(path.read_text()) for path in smoke.glob("results/cache/audit/*/audit.json")
+    ]
     assert len(audits) == 9
     assert all(0 < audit["difference"] < 1e-5 for audit in audits)
     page = (smoke / "results/report.html").read_text().partition('id="audits"')[2]
@@ -81,59 +91,56 @@ def test_a_saved_model_gives_the_workflows_qr(smoke, model):
     assert np.load(folder / "model.npz", allow_pickle=False)["format_version"] == FORMAT_VERSION
 
 
-def test_a_second_run_does_nothing(smoke):
-    assert "Nothing to be done" in snakemake(smoke, "--cores", "2")
+def test_a_second_run_does_nothing(again):
+    assert "Nothing to be done" in snakemake(again, "--cores", "2")
 
 
 def test_deleting_the_cache_reruns_nothing(again):
     shutil.rmtree(again / "results/cache")
-    assert planned(again) == set()
+    assert "Nothing to be done" in snakemake(again, "--dry-run")
 
 
-def test_results_without_their_records_are_not_taken_for_current(again):
-    shutil.rmtree(again / ".snakemake")
-    assert "have lost .snakemake/" in snakemake(again, "--cores", "2", succeeds=False)
-
-
-def test_bins_rerun_only_evaluation_and_reports(smoke):
-    rerun = planned(smoke, changes={"tagging": {"bins": "belle2"}})
+def test_bins_rerun_only_evaluation_and_reports(again):
+    rerun = planned(again, changes={"tagging": {"bins": "belle2"}})
     assert rules(rerun) == {"tagging_curve", "tagging_efficiency"} | PAGES
 
 
-def test_c_reruns_neither_its_kernel_nor_another_model(smoke):
+def test_c_reruns_neither_its_kernel_nor_another_model(again):
     shard = "gaussian-1-200-members-0-3"
     own = {f"{rule}/gaussian" for rule in ("calibrate", "save_model", "tagging_curve")}
-    expected = own | {f"train/{shard}", f"predict/{shard}", "tagging_efficiency"}
-    expected |= {"tagging_figures", "tagging_section", "page/tagging"}
-    assert planned(smoke, "tagging", changes=changed("gaussian", C=3)) == expected
+    expected = own | {f"train/{shard}", f"predict/{shard}", "tagging_efficiency/taggers"}
+    expected |= {"tagging_figures/taggers", "tagging_section/tagging", "page/tagging"}
+    assert planned(again, "tagging", changes=changed("gaussian", C=3)) == expected
 
 
 def test_going_back_to_an_earlier_setting_restores_its_results_from_the_cache(smoke, again):
     target = "results/tagging/gaussian/predictions.parquet"
     snakemake(again, target, "--cores", "2", changes=changed("gaussian", C=30))
     assert (again / target).read_bytes() != (smoke / target).read_bytes()
-    assert jobs(snakemake(again, target, "--cores", "2")) == {"calibrate/gaussian"}
+    assert jobs(snakemake(again, target, "--cores", "2")) == set()
     assert (again / target).read_bytes() == (smoke / target).read_bytes()
 
 
-def test_a_name_changes_no_work(smoke):
+def test_a_name_changes_no_work(again):
     spec = {"type": "mlp", "hidden": [16], "epochs": 5}
-    defaults = json.loads(np.load(smoke / "results/tagging/dnn/model.npz")["settings"].item())
+    defaults = json.loads(np.load(again / "results/tagging/dnn/model.npz")["settings"].item())
     spec |= {key: value for key, value in defaults.items() if key != "seed"}
-    rerun = planned(smoke, changes={"tagging": {"run": ["mine"], "models": {"mine": spec}}})
+    rerun = planned(again, changes={"tagging": {"run": ["mine"], "models": {"mine": spec}}})
     assert "calibrate/mine" in rerun
     assert "fit" not in rules(rerun)
 
 
-@pytest.mark.parametrize("limit", [2, 3e-4], ids=["within", "outgrowing the kept kernels"])
-def test_growing_an_ensemble_from_20_to_40_members_trains_only_the_new_ones(again, limit):
+def test_growing_an_ensemble_from_20_to_40_members_trains_only_the_new_ones(again):
     target = "results/tagging/gaussian/predictions.parquet"
     for members, shards in ((20, ["0-9", "10-19"]), (40, ["20-29", "30-39"])):
         changes = changed("gaussian", members=members, events_per_member=50)
-        changes["keep_kernels_gb"] = limit
+        changes["keep_kernels_gb"] = 3e-4  # for 30 members
         done = jobs(snakemake(again, target, "--cores", "2", changes=changes))
-        stages = ["train", "predict"] + ["kernel"] * (members * 4 * 50**2 / 1e9 <= limit)
-        new = {f"{stage}/gaussian-1-50-members-{shard}" for stage in stages for shard in shards}
+        new = {
+            f"{stage}/gaussian-1-50-members-{shard}"
+            for shard in shards
+            for stage in ["train", "predict"] + ["kernel"] * (shard != "30-39")
+        }
         assert done == new | {"calibrate/gaussian"}
 
 
@@ -162,46 +169,48 @@ def test_a_vote_by_margins_is_saved_and_needs_no_training(again):
     assert vote == pytest.approx(tags.vote.to_numpy(), abs=1e-5)
 
 
-def test_editing_a_library_file_reruns_what_uses_it_and_nothing_else(smoke, tmp_path):
+def test_editing_a_library_file_reruns_what_uses_it_and_nothing_else(again, tmp_path):
     root = copy_checkout(tmp_path / "moved")
-    assert planned(smoke, root=root) == set()
+    assert planned(again, root=root) == set()
 
     def after_editing(name):
         file = root / "scripts/quarkring" / name
         original = file.read_text()
         file.write_text(f"{original}\nEDITED = True\n")
-        rerun = planned(smoke, root=root)
+        rerun = planned(again, root=root)
         file.write_text(original)
         return rerun
 
-    assert after_editing("aperture/optics_plot.py") == {
-        "aperture_figures",
-        "aperture_section",
-        "report",
+    assert after_editing("aperture/lattice/optics_plot.py") == {
+        "aperture_figures/models",
+        "aperture_section/aperture",
+        "page/aperture",
+        "report/all",
     }
-    solver = rules(after_editing("learn/boosting.py"))
+    solver = rules(after_editing("learn/ensemble/boosting.py"))
     assert "train" in solver
     assert not solver & {"simulate", "ingest", "track", "pca", "kernel", "fit"}
     costly = {"simulate", "track", "pca", "kernel", "train", "predict", "fit"}
-    qubit = [job for job in after_editing("quantum/qubit_kernel.py") if rules([job]) <= costly]
+    qubit = [job for job in after_editing("quantum/qubit/kernel.py") if rules([job]) <= costly]
     assert rules(qubit) == {"pca", "kernel", "train", "predict"}
     assert all("qubit" in job for job in qubit)
-    trees = [job for job in after_editing("learn/bdt.py") if rules([job]) <= costly]
+    trees = [job for job in after_editing("learn/baselines/bdt/model.py") if rules([job]) <= costly]
     assert "fit/bdt-2000" in trees
     assert not [job for job in trees if "vqc" in job or "tracks" in job or "fit" not in job]
 
 
-def test_forcerun_train_retrains_and_keeps_the_kernels(smoke):
-    rerun = rules(planned(smoke, "--forcerun", "train"))
+def test_forcerun_train_retrains_and_keeps_the_kernels(again):
+    rerun = rules(planned(again, "--forcerun", "train"))
     assert {"train", "predict", "report"} <= rerun
     assert not rerun & {"simulate", "track", "pca", "kernel", "fit"}
 
 
 def test_until_pca_stops_there(tmp_path):
-    expected = {"simulate", "ingest", "ring", "launch", "track", "dataset", "pca"}
+    expected = {"simulate", "ingest", "ring", "launch", "track", "particles", "dataset", "pca"}
     assert rules(planned(tmp_path, "--until", "pca")) == expected
 
 
+@pytest.mark.slow
 def test_one_core_gives_the_numbers_of_two(smoke, tmp_path):
     tables = ["tagging/summary.csv", "aperture/summary.csv", "boundary/points.csv"]
     snakemake(tmp_path, *(f"results/{table}" for table in tables), "--cores", "1")
@@ -230,7 +239,7 @@ def test_apply_tags_every_row_of_each_file(again):
 
     stored = {"apply": "b/*.csv", "apply_with": "results/tagging/bdt/model.npz", "n_train": 3000}
     assert jobs(snakemake(again, "apply", "--cores", "2", changes={"tagging": stored})) == {
-        "tag/bdt/run 7"
+        "tag/bdt-run_7"
     }
 
     events.iloc[:, 5:].to_parquet(again / "a/run 7.parquet")

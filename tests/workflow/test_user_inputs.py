@@ -94,7 +94,7 @@ def test_shuffled_labels_leave_nothing_to_learn(tmp_path):
 def test_the_apertures_of_several_lattices(tmp_path):
     ring = load_ring(ROOT / "resources/ring/builtin.json")
     ring.save(tmp_path / "open.json")
-    ring.insert(0, at.ApertureConfig("slit", [-2e-3, 2e-3, -1e-3, 1e-3]))
+    ring.insert(0, at.Aperture("slit", [-2e-3, 2e-3, -1e-3, 1e-3]))
     ring.save(tmp_path / "slit.json")
     next(magnet for magnet in ring if magnet.FamName == "QF").K *= 3
     ring.save(tmp_path / "broken.json")

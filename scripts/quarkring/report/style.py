@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -82,12 +82,21 @@ def wrapped(name: str, width: int) -> str:
     return "\n".join(name[end - len(line) : end] for line, end in zip(lines, ends, strict=True))
 
 
+def use_style() -> AbstractContextManager[None]:
+    return mpl.rc_context(STYLE)
+
+
+def save(canvas: Figure, path: str | Path, **options: Any) -> None:
+    """To `path`, and as a PDF beside it."""
+    canvas.savefig(path, **options)
+    canvas.set_layout_engine("none")  # it is laid out, and doing so again takes as long
+    canvas.savefig(Path(path).with_suffix(".pdf"), metadata={"CreationDate": None}, **options)
+
+
 @contextmanager
 def figure(path: str | Path, width: float, height: float) -> Iterator[Figure]:
-    """A figure of the given size in inches, saved to `path`, and as a PDF beside it."""
-    with mpl.rc_context(STYLE):
+    """A figure of the given size in inches, which is saved at the end."""
+    with use_style():
         canvas = Figure(figsize=(width, height), layout="constrained")
         yield canvas
-        canvas.savefig(path)
-        canvas.set_layout_engine("none")  # it is laid out, and doing so again takes as long
-        canvas.savefig(Path(path).with_suffix(".pdf"), metadata={"CreationDate": None})
+        save(canvas, path)

@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
-from qiskit.circuit import CircuitInstruction, ControlledGate, QuantumCircuit
+from matplotlib.figure import Figure
+from qiskit.circuit import CircuitInstruction, ControlledGate, Gate, QuantumCircuit
 
-from quarkring.report.style import figure, tint, wrapped
+from quarkring.report.style import save, tint, use_style, wrapped
 
-DRAWN_DEPTH = 16  # what follows is left to the table
-INCHES_PER_WIRE, INCHES_PER_GATE = 0.5, 0.55
+DRAWN_COLUMNS = 22  # what follows is left to the table
 
 
 def _in_layers(circuit: QuantumCircuit) -> list[CircuitInstruction]:
@@ -44,37 +45,37 @@ def gate_table(circuit: QuantumCircuit) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({"control": "Int64"})
 
 
-def _beginning(circuit: QuantumCircuit) -> tuple[QuantumCircuit, int]:
-    """The gates that fit in a drawing, and the number of columns that they take."""
+def _beginning(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The gates that fit in a drawing. Trained angles are left to the table, as they are long."""
     part, columns = circuit.copy_empty_like(), [0] * circuit.num_qubits
     part.global_phase = 0
     for instruction in _in_layers(circuit):
         wires = [circuit.find_bit(qubit).index for qubit in instruction.qubits]
         crossed = slice(min(wires), max(wires) + 1)
-        if (column := max(columns[crossed]) + 1) > DRAWN_DEPTH:
+        if (column := max(columns[crossed]) + 1) > DRAWN_COLUMNS:
             break
         columns[crossed] = [column] * len(columns[crossed])
-        part.append(instruction)
-    return part, max(columns)
+        trained = instruction.name == "u" and not instruction.is_parameterized()
+        part.append(instruction.replace(Gate("U", 1, [])) if trained else instruction)
+    return part
 
 
-def draw_circuit(axes: Axes, circuit: QuantumCircuit, colour: str) -> None:
+def draw_circuit(circuit: QuantumCircuit, colour: str, axes: Axes | None = None) -> Figure:
     """With Qiskit's drawer, which colours by name: gates that take the features are shaded."""
     shaded = {each.name for each in circuit.data if each.is_parameterized()}
-    faces = {each.name: "#FFFFFF" for each in circuit.data}
-    faces |= dict.fromkeys(shaded, to_hex(tint(colour, 0.75)))
-    faces |= dict.fromkeys(("cx", "cy", "cz", "cp", "target"), to_hex(tint(colour, 0.3)))
+    faces = dict.fromkeys(shaded, to_hex(tint(colour, 0.75)))
     style: dict[str, Any] = {
         "name": "bw",
         "displaycolor": {n: (face, "#000000") for n, face in faces.items()},
     }
-    circuit.draw("mpl", ax=axes, style=style, fold=-1, idle_wires=True)
+    with mpl.rc_context({"text.parse_math": True}):  # Qiskit writes its labels in TeX
+        return circuit.draw("mpl", scale=0.7, ax=axes, style=style, fold=-1, idle_wires=True)
 
 
 def plot_circuit(path: str | Path, circuit: QuantumCircuit, title: str, colour: str) -> None:
-    part, columns = _beginning(circuit)
+    part = _beginning(circuit)
     title += "; only the first gates are drawn" if len(part) < len(circuit) else ""
-    width = max(4.5, INCHES_PER_GATE * (columns + 2))
-    with figure(path, width, INCHES_PER_WIRE * circuit.width() + 0.6) as canvas:
-        canvas.suptitle(wrapped(title, int(13 * width)), size="large")
-        draw_circuit(canvas.subplots(), part, colour)
+    with use_style():
+        canvas = draw_circuit(part, colour)
+        canvas.axes[0].set_title(wrapped(title, 110))
+        save(canvas, path, bbox_inches="tight")

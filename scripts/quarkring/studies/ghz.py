@@ -44,7 +44,7 @@ def counts(seed: int) -> pd.DataFrame:
 def plot_counts(path: str | Path, table: pd.DataFrame) -> None:
     with figure(path, 9, 3.3) as canvas:
         diagram, axes = canvas.subplots(1, 2, width_ratios=[1, 2.1])
-        draw_circuit(diagram, _ghz().measure_all(inplace=False), BLACK)
+        draw_circuit(_ghz().measure_all(inplace=False), BLACK, diagram)
         devices = table.groupby("device", sort=False)
         for (name, rows), shift, shade in zip(devices, (-0.2, 0.2), ("0.78", GUIDE), strict=True):
             place = np.arange(len(rows)) + shift

@@ -19,7 +19,7 @@ from quarkring.workflow.config.loading import check_yaml_text
 from quarkring.workflow.digests import STATE
 from quarkring.workflow.plan.steps import Step
 from quarkring.workflow.plan.targets import PAGES, Plan
-from quarkring.workflow.results import MODEL, PAGE, TAGS, is_current
+from quarkring.workflow.results import TAGS, is_current
 
 SHARE_OF_MEMORY = 0.9
 InputFunction = Callable[[Any], Any]
@@ -97,6 +97,12 @@ class StepRules:
 
         return files
 
+    def published_model(self, wildcards: Any) -> list[str]:
+        """The model.npz under results/ with which a job tags, so that a deleted cache retrains
+        nothing. The step's name covers that model, so its date is ignored."""
+        step = self._step(wildcards)
+        return [ancient(step.settings["model"])] if step.after else []
+
     def params(self, wildcards: Any) -> dict[str, Any]:
         step, seen = self._step(wildcards), self.plan.steps.seen
         files = [*map(str, step.code), *(file for paths in step.files.values() for file in paths)]
@@ -163,15 +169,12 @@ class ResultRules:
             raise SystemExit(f"Config error: the present config does not make {path}.")
         return results[str(path)]
 
-    def described(self, wildcards: Any) -> list[str]:
-        """The results that must be in place first: those on a page, or the model that tagged."""
+    def earlier(self, wildcards: Any) -> list[str]:
+        """The results that are put in place first, so that none is older than one made from it."""
         path = Path("results", wildcards.result)
-        target = self._target(path)
-        if target == "apply":
-            model = str(Path(*path.parts[:3], MODEL))
-            return [model] if model in self._results(target) else []
-        others = self._results(target) if path.name == PAGE else {}
-        return [other for other in others if other != str(path)]
+        self.source(wildcards)
+        with _config_errors():
+            return self.plan.earlier_results(self._target(path), str(path))
 
     def unless_current(self, wildcards: Any) -> str:
         """A file that is newer than the result, and whose date counts only if that is not current.

@@ -39,7 +39,7 @@ class ApplyPlan:
             self._tag(name, SAVED_MODEL, [file], modules=modules)
         for name, model in ({} if settings.apply_with else tagging().models).items():
             saved = tagging().saved[name]
-            self.models[name] = saved / "model.npz"
+            self.models[name] = f"results/tagging/{name}/model.npz"
             self.results |= tagging().model_results(name)
             self._tag(
                 name, model.steps.tagging_resources, [], after=[saved], modules=model.steps.modules
@@ -51,7 +51,7 @@ class ApplyPlan:
             step = self.steps.add(
                 "tag",
                 re.sub(r"[^\w-]+", "_", f"{name}-{stem}", flags=re.ASCII)[:100],
-                {},
+                {"model": self.models[name]},
                 files={"events": [file], "saved_model": saved},
                 resources=replace(resources, seconds=resources.seconds * millions),
                 **details,

@@ -6,7 +6,7 @@ from quarkring.workflow.plan.pages import plan_section
 from quarkring.workflow.plan.rings import SECONDS_PER_TURN, lattices, plan_ring, ring_files
 from quarkring.workflow.plan.steps import Step, Steps
 
-TABLES = ("points.csv", "inner_losses.csv", "summary.csv")
+TABLES = ("summary.csv", "points.csv", "inner_losses.csv")
 
 
 class BoundaryPlan:

@@ -104,6 +104,10 @@ class Steps:
         step.shortcuts[:] = step.shortcuts or shortcuts
         return step
 
+    def making(self, output: str) -> Step:
+        rule, name = Path(output).relative_to(CACHE).parts[:2]
+        return self.planned[rule, name]
+
     def resource(self, name: str) -> str:
         """The path of one of the workflow's own files."""
         return str(self.root / "resources" / name)

@@ -73,8 +73,8 @@ class TaggingPlan:
     def model_results(self, name: str) -> dict[str, str]:
         return {
             f"{name}/model.npz": self.saved[name] / "model.npz",
-            f"{name}/calibration.npz": self.calibrated[name] / "calibration.npz",
             f"{name}/predictions.parquet": self.calibrated[name] / "predictions.parquet",
+            f"{name}/calibration.npz": self.calibrated[name] / "calibration.npz",
         }
 
     @cached_property

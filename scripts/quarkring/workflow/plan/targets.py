@@ -12,7 +12,7 @@ from quarkring.workflow.plan.aperture import AperturePlan
 from quarkring.workflow.plan.apply import ApplyPlan
 from quarkring.workflow.plan.boundary import BoundaryPlan
 from quarkring.workflow.plan.pages import plan_page
-from quarkring.workflow.plan.steps import Steps
+from quarkring.workflow.plan.steps import Step, Steps, with_ancestors
 from quarkring.workflow.plan.studies import StudiesPlan
 from quarkring.workflow.plan.tagging import TaggingPlan
 
@@ -27,6 +27,7 @@ class Plan:
         self.config = load_config(self._defaults, changes)
         self.steps = Steps(root, environment)
         self.results = cache(self._results)
+        self._results_by_step = cache(self._group_results)
 
     @cached_property
     def tagging(self) -> TaggingPlan:
@@ -48,6 +49,24 @@ class Plan:
     @cached_property
     def apply(self) -> ApplyPlan:
         return ApplyPlan(self.steps, self.config.tagging, lambda: self.tagging)
+
+    def earlier_results(self, target: str, result: str) -> list[str]:
+        """The results that a page shows, or those of the steps that another result comes from.
+
+        The first result of a step also comes after the step's other results.
+        """
+        results, by_step = self.results(target), self._results_by_step(target)
+        if result.endswith("/report.html"):
+            return [other for other in results if other != result]
+        own, *earlier = with_ancestors([self.steps.making(results[result])])
+        first, *others = by_step[own]
+        return others * (result == first) + [r for step in earlier for r in by_step.get(step, [])]
+
+    def _group_results(self, target: str) -> dict[Step, list[str]]:
+        groups: dict[Step, list[str]] = {}
+        for result, source in self.results(target).items():
+            groups.setdefault(self.steps.making(source), []).append(result)
+        return groups
 
     def _results(self, target: str) -> dict[str, str]:
         """Each named result of a target, and the file in the cache of which it is a copy."""
