@@ -7,6 +7,7 @@ A dataset is a folder. Its rows have one seeded order: test, then validation, th
     position.npy      where each row of the dataset is in features.f32
     label.npy         +1 or −1
     weight.npy
+    event.npy         equal for the candidates of one event, which are neighbours
     identifiers.parquet   whatever else the study keeps of the test and validation rows
 
 Features stay in order of arrival so that writing them streams, whatever their size.
@@ -82,7 +83,7 @@ class Dataset:
     def column(
         self, name: str, split: Split, start: int = 0, stop: int | None = None
     ) -> np.ndarray:
-        """The `label` or `weight` of some rows, without reading their features."""
+        """The `label`, `weight` or `event` of some rows, without reading their features."""
         return np.array(self._mapped(name, split)[start:stop])
 
     def _mapped(self, name: str, split: Split) -> np.ndarray:
@@ -111,8 +112,9 @@ def write_dataset(
     position: np.ndarray,
     label: np.ndarray,
     weight: np.ndarray,
+    event: np.ndarray | None = None,
 ) -> Dataset:
-    """Write all but the identifiers. `position`, `label` and `weight` are in the seeded order."""
+    """Write all but the identifiers. The columns after `batches` are in the seeded order."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "features.f32").open("wb") as file:
@@ -122,5 +124,6 @@ def write_dataset(
     np.save(folder / "position.npy", np.asarray(position, np.int64))
     np.save(folder / "label.npy", np.asarray(label, np.int8))
     np.save(folder / "weight.npy", np.asarray(weight, np.float64))
+    np.save(folder / "event.npy", np.arange(len(label)) if event is None else event)
     (folder / "dataset.json").write_text(json.dumps({"names": list(names), "sizes": sizes}))
     return Dataset(folder)

@@ -94,6 +94,7 @@ def ingest(
         position=_positions(copier.used, order),
         label=np.concatenate(signs),
         weight=rows.weight[order],
+        event=rows.key[order],
     )
     pq.write_table(copier.identifiers(compare), dataset.identifiers)
     accounting = {
