@@ -10,8 +10,8 @@ tagging:
   events: simulate       # or a Parquet, ROOT or CSV file, a glob, or a list of them
   test_events: null      # files set apart for testing; otherwise held out from `events`
   detector: builtin      # or your own copy of resources/detector.yaml, for `simulate`
-  n_train: 100000        # events that models may train on
-  n_validation: 30000    # events for early stopping and calibration
+  n_train: 100000        # events that models may train on, and stop early by
+  n_validation: 30000    # events that calibrate every tagger
   n_test: 50000          # events that only measure
   label: qrCombined      # the column with the true flavour
   weight: __weight__     # the column with event weights; 1 where the file has none
@@ -50,9 +50,9 @@ tagging:
       trees: 5000              # at most
       learning_rate: 0.05
       leaves: 63
-      min_leaf: 200            # rows in a leaf
-      feature_fraction: 0.4    # of the columns, for each tree
-      l2: 30
+      min_leaf: auto           # rows in a leaf; auto is 200, or fewer for a small sample
+      feature_fraction: auto   # of the columns, for each tree; auto is 0.4, or more of a few
+      l2: auto                 # 30, or less for a small sample
       bins: 63                 # of each column
     dnn: {type: mlp, events: null, use_tracks: true, hidden: [256, 256, 256], l2: 0.1}
 
@@ -68,7 +68,7 @@ aperture:
   method: search             # of `boundary`; or scan, which tracks a dense grid in full
   particles: 5000            # of the study; those not in n_train or n_validation are for testing
   n_train: 2000              # particles that models may train on
-  n_validation: 500          # particles for early stopping
+  n_validation: 500          # particles set aside, which neither train nor score a model
   shuffle_labels: false      # a null test: every accuracy should then be that of chance
   run: [vqc_angle, vqc_amplitude, vqc_lbfgs, gaussian, ann, ann_108]  # the models to train
   models:                    # `dataset` is simple, complex (the default) or launch

@@ -13,7 +13,7 @@ tagging:
   events: simulate         # or your Parquet, ROOT or CSV files, such as ntuples/*.root
   label: qrCombined        # the column with the true flavour
   n_train: 100000
-  n_validation: 30000      # events for early stopping and calibration
+  n_validation: 30000      # events that calibrate every tagger
   n_test: 50000
   # cut: Mbc > 5.27        # rows to keep
   # run: [tracks, bdt]     # some of gaussian, gaussian_deep, qubit, tracks, bdt and dnn

@@ -74,8 +74,8 @@ training_size:
   caption: >-
     Accuracy on the complex dataset against training particles. The raw read-out is the paper's,
     P(1) against ½; the other passes P(1) through a fitted logistic function. ann has the paper's
-    layers, and ann_108 its number of parameters. Both also use the validation particles, to stop
-    training and to choose among their starts.
+    layers, and ann_108 its number of parameters. Both use a fifth of their particles to stop
+    training and to choose among their starts, and fit the rest.
 maps:
   title: Aperture, figure 8
   paper: 500 and 2,000 training particles, 3,000 evaluations, 1 run

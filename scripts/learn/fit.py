@@ -18,4 +18,4 @@ def main(job: Job) -> None:
     write_archive(job.output.state, state.items())
     model = kind(job.settings, dataset.names, state)
     with job.timed("vote", dataset.count(rows)):
-        write_votes(job.output.votes, dataset, rows, model.decision_function)
+        write_votes(job.output.votes, dataset, rows, model.decision_function, odd=model.is_odd)

@@ -14,9 +14,11 @@ def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
         raise UserError(f"{name} is {value!r}; it must be {' or '.join(map(repr, choices))}.")
 
 
-def check_count(name: str, value: Any, least: int = 1) -> None:
+def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise UserError(f"{name} is {value!r}; it must be a whole number, at least {least}.")
+    if most is not None and int(value) > most:
+        raise UserError(f"{name} is {value!r}; it must be at most {most:,}.")
 
 
 def check_positive(name: str, value: Any) -> None:

@@ -101,6 +101,8 @@ def _one_line(error: ValidationError, given: Any) -> str:
     wanted = [re.sub(r"^Input should be |, unable to parse.*", "", text) for text in wanted]
     if first["type"] == "missing":
         return f"{_dotted(key, first['loc'][-1])}: is missing."
+    if first["type"] == "too_long":
+        return f"{key}: give at most {first['ctx']['max_length']:,}."
     if first["type"] == "too_short":
         least = first["ctx"]["min_length"]
         return f"{key}: give at least {'one' if least == 1 else least}."

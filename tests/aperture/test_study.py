@@ -18,6 +18,7 @@ from quarkring.aperture.lattice import optics_plot
 from quarkring.aperture.study import datasets, labelling, plots
 from quarkring.aperture.study import measures as study
 from quarkring.aperture.study.features import FEATURES, FIRST_TURN
+from quarkring.aperture.study.scores import score_models
 from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.learn.dataset import SPLITS
 from quarkring.report.style import GREEN, ORANGE, SKY, colours
@@ -205,3 +206,12 @@ def test_the_optics_plot_shows_the_magnets(tmp_path, tracker):
     optics_plot.plot_optics(tmp_path / "optics.png", tracker.ring)
     pixels = (imread(tmp_path / "optics.png")[..., :3] * 255).round().astype(int) @ [65536, 256, 1]
     assert all(int(shade[1:], 16) in pixels for shade in (SKY, ORANGE, GREEN))
+
+
+def test_a_model_with_a_constant_vote_has_failed_and_has_no_score(particles):
+    votes = {"constant": 0.3, "right": np.where(particles["stable"], 1.0, -1.0)}
+    table = pd.DataFrame(
+        {"particle": range(len(particles)), "stable": particles["stable"].to_numpy(), "test": True}
+    )
+    summary, _ = score_models(particles, {name: table.assign(vote=v) for name, v in votes.items()})
+    assert summary.failed.tolist() == summary.accuracy.isna().tolist() == [True, False]

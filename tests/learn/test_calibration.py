@@ -75,13 +75,15 @@ def test_a_hundred_events_give_a_rough_answer():
 def test_two_votes_get_their_mean_labels():
     vote = np.repeat([1, 1, -1, -1], [7000, 3000, 1000, 4000])
     label = np.repeat([1, -1, 1, -1], [7000, 3000, 1000, 4000])
-    assert Calibration.fit(vote, label)([-1, 1]) == pytest.approx([-0.6, 0.4], abs=2e-3)
+    # Each class weighs 1: the vote −1 has 1/8 of one and 4/7 of the other.
+    means = [(a - b) / (a + b) for a, b in ((1 / 8, 4 / 7), (7 / 8, 3 / 7))]
+    assert Calibration.fit(vote, label)([-1, 1]) == pytest.approx(means, abs=2e-3)
 
 
 @pytest.mark.parametrize("vote", [0.0, -0.3])
-def test_a_constant_vote_gets_the_mean_label(vote):
+def test_a_constant_vote_says_nothing_whatever_the_ratio_of_classes(vote):
     calibration = Calibration.fit(np.full(1000, vote), np.repeat([1, -1], [600, 400]))
-    assert calibration([-1, vote, 1]) == pytest.approx([0.2] * 3, abs=1e-3)
+    assert calibration([-1, vote, 1]) == pytest.approx([0] * 3, abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["random", "reversed"])
@@ -92,13 +94,64 @@ def test_useless_votes_claim_nothing(kind):
     assert np.abs(Calibration.fit(vote, label)(vote)).max() < 0.02
 
 
-def test_weights_shift_the_odds_whatever_their_scale_and_sign():
+def test_the_classes_count_equally_whatever_the_weights_scale_and_sign():
     rng = np.random.default_rng(3)
     truth, label = toy(rng, 100_000)
     weight = np.where(label > 0, 3, 1) * rng.choice([-1, 1], len(label), p=[0.05, 0.95])
     qr = Calibration.fit(truth, label, weight)(truth)
-    assert rms(qr - np.tanh(np.arctanh(truth) + np.log(3) / 2)) < 0.012
+    assert rms(qr - truth) < 0.012
     np.testing.assert_allclose(Calibration.fit(truth, label, 1e-9 * weight)(truth), qr, atol=1e-6)
+
+
+def test_noise_with_unequal_classes_scores_nothing():
+    rng = np.random.default_rng(7)
+    vote, label = np.tanh(rng.normal(-1, 0.3, 40_000)), rng.choice([1, -1], 40_000, p=[0.1, 0.9])
+    qr = Calibration.fit(vote[::2], label[::2])(vote[1::2])
+    assert np.abs(qr).mean() < 0.02
+    assert tagging_efficiency(label[1::2], qr).value < 0.002
+
+
+def test_an_odd_map_is_odd_even_on_biased_events():
+    truth, label = toy(np.random.default_rng(8), 5000)
+    calibration, votes = Calibration.fit(truth + 0.2, label, odd=True), np.linspace(0, 2, 50)
+    assert calibration(0) == 0
+    np.testing.assert_allclose(calibration(votes), -calibration(-votes), atol=1e-12)
+    assert calibration(0.5) > 0.3
+
+
+def delta_w_pulls(distort, odd, experiments, events):
+    rng, pulls = np.random.default_rng(9), []
+    for _ in range(experiments):
+        (truth, label), (new, flavour) = toy(rng, events), toy(rng, events)
+        qr = Calibration.fit(distort(truth), label, odd=odd)(distort(new))
+        total = tagging_efficiency(flavour, qr).total
+        pulls.append(total.delta_w[0] / total.delta_w_err[0])
+    return rms(pulls)
+
+
+@pytest.mark.parametrize(
+    ("distortion", "odd", "width"),
+    # A biased vote is centred on the validation events, whose error is that of the test events.
+    [("cubic", True, 1), ("overconfident", False, 1), ("biased", False, np.sqrt(2))],
+)
+def test_calibration_adds_no_flavour_asymmetry(distortion, odd, width):
+    assert delta_w_pulls(DISTORTIONS[distortion], odd, 60, 4000) == pytest.approx(width, rel=0.25)
+
+
+def test_a_true_asymmetry_is_kept():
+    rng = np.random.default_rng(10)
+    label = rng.choice([-1, 1], 30_000)
+    vote = np.where(label > 0, 1 - rng.random(30_000) ** 2, rng.random(30_000))
+    truth = np.tanh(-np.log(2 * np.sqrt(1 - vote)) / 2)  # from the two densities
+    assert rms(Calibration.fit(vote, label)(vote) - truth) < 0.02
+
+
+def test_copies_of_an_event_add_no_confidence():
+    truth, label = toy(np.random.default_rng(11), 200)
+    copies = Calibration.fit(
+        np.repeat(truth, 9), np.repeat(label, 9), event=np.repeat(range(200), 9)
+    )
+    assert rms(copies(truth) - Calibration.fit(truth, label)(truth)) < 0.02
 
 
 def test_flipping_votes_and_labels_flips_the_answer():
@@ -143,7 +196,7 @@ def test_the_state_survives_a_file_without_pickle(tmp_path):
         (([0, 1], [1]), "shapes"),
         (([0, np.nan], [1, -1]), "NaN"),
         (([0, 1], [0, 1]), "labels of ±1"),
-        (([0, 1], [1, 1]), "both classes"),
+        (([0, 1], [1, 1]), "Both classes"),
         (([0, 1], [-1, 1], [-1, 2]), "positive sum"),
     ],
 )
@@ -175,3 +228,7 @@ def compare(events, repeats=10):
 if __name__ == "__main__":
     for size in (100, 1000, 30_000):
         print(size, compare(size))
+    for name, odd in (("none", True), ("none", False), ("biased", False)):
+        print(
+            "pull of Δw:", name, odd, round(delta_w_pulls(DISTORTIONS[name], odd, 400, 30_000), 2)
+        )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
-from quarkring import GaussianKernel, QubitKernel, UserError
+from quarkring import VQC, BoostedEnsemble, GaussianKernel, QubitKernel, TrackTagger, UserError
 from quarkring.learn import dataset as datasets
 from quarkring.learn.ensemble import predictor
 from quarkring.learn.ensemble.members import Member
@@ -109,3 +109,42 @@ def test_names_in_tables_stay_text(tmp_path_factory, names):
     assert read_table(path)["model"].tolist() == names
     cells = [row[0] for row in csv.reader(path.read_text().splitlines())]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        GaussianKernel(),
+        GaussianKernel(2),
+        QubitKernel(4, 2),
+        GaussianKernel(shots=4096, random_state=0),
+    ],
+    ids=["coherent", "squeezed", "qubit", "shots"],
+)
+def test_a_decision_does_not_depend_on_the_other_rows(kernel):
+    rng, rows = np.random.default_rng(1), ROWS[:40].astype(np.float32)
+    coefficients = rng.normal(0, 100, (300, 40))
+    # Generation g has its boundary within float32's rounding of row g.
+    exact = kernel.overlaps(kernel.embed(rows, True), kernel.embed(ROWS[300:]), True)
+    intercepts = rng.normal(0, 1e-6, 40) - np.diag(exact @ coefficients)
+    members = [Member(ROWS[300:], coefficients, intercepts, np.ones(40))]
+    decide = predictor.EnsemblePredictor(kernel, members).decisions
+    alone = np.concatenate([decide(row[None]) for row in rows], axis=-1)
+    assert np.array_equal(decide(rows), alone)
+    # An outlier makes the Gaussian kernels hold all the states in float64.
+    assert np.array_equal(decide(np.vstack([rows, 5 * rows[:1] + 30]))[..., :-1], alone)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: GaussianKernel(depth=10**9)(ROWS),
+        lambda: QubitKernel(layers=10**9)(ROWS),
+        lambda: VQC(layers=10**9).fit(ROWS, ROWS[:, 0] > 2),
+        lambda: BoostedEnsemble(GaussianKernel(), generations=10**9).fit(ROWS, ROWS[:, 0] > 2),
+        lambda: TrackTagger(landmarks=(10**6, 10**6)).fit(np.ones((9, 130)), np.arange(9) % 2),
+    ],
+)
+def test_the_limits_of_the_config_hold_in_python(call):
+    with pytest.raises(UserError, match=r"at most|less than or equal"):
+        call()

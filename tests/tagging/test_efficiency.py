@@ -32,8 +32,8 @@ WEIGHTINGS = {
 
 
 def toy(rng, events):
-    """True flavours, 55% of them B⁰, and two correlated taggers that treat them unequally."""
-    flavour = np.where(rng.random(events) < 0.55, 1, -1)
+    """True flavours, 75% of them B⁰, and two correlated taggers that treat them unequally."""
+    flavour = np.where(rng.random(events) < 0.75, 1, -1)
     margin = 0.4 * flavour + 0.1 + 0.7 * rng.standard_normal(events)
     return flavour, np.tanh(margin), np.tanh(margin + 0.3 * rng.standard_normal(events))
 
@@ -44,10 +44,17 @@ def rows(result):
 
 @st.composite
 def samples(draw):
-    """Small samples, with empty bins, missing flavours, zeros and values on edges."""
+    """Small samples, with empty bins, zeros and values on edges."""
     tag = st.sampled_from([0, 0.1, -0.25, 0.5, 1, -1]) | st.floats(-1, 1)
     event = st.tuples(st.sampled_from([-1, 1]), tag, st.integers(1, 3))
-    return map(np.array, zip(*draw(st.lists(event, min_size=1, max_size=30)), strict=True))
+    both = [(flavour, draw(tag), 1) for flavour in (1, -1)]
+    return map(np.array, zip(*both, *draw(st.lists(event, max_size=30)), strict=True))
+
+
+def mirrored(qr, bins="published", sample_weight=None):
+    """These tags of B⁰, beside their opposites for anti-B⁰."""
+    qr, weight = np.asarray(qr), None if sample_weight is None else np.tile(sample_weight, 2)
+    return tagging_efficiency(np.repeat([1, -1], len(qr)), np.append(qr, -qr), bins, weight)
 
 
 def test_table_1_of_the_paper():
@@ -57,7 +64,7 @@ def test_table_1_of_the_paper():
     # The printed fractions sum to 0.999; the remainder is given no tagging power.
     qr = np.concatenate([r, -r, [0.05, -0.05]])
     weight = np.concatenate([epsilon * (1 - w), epsilon * w, [(1 - epsilon.sum()) / 2] * 2])
-    result = tagging_efficiency(np.ones(len(qr)), qr, sample_weight=weight)
+    result = mirrored(qr, sample_weight=weight)
     assert result.value == pytest.approx(0.2903, abs=5e-5)
     np.testing.assert_allclose(result.table.w, w, atol=5e-4)
 
@@ -66,7 +73,7 @@ def test_one_bin_has_binomial_errors():
     flavour = np.repeat([1, 1, -1, -1], [4000, 1000, 3500, 1500])
     qr = np.repeat([1, -1, -1, 1], [4000, 1000, 3500, 1500])
     result = tagging_efficiency(flavour, qr)
-    total, w_err = result.total.iloc[0], np.sqrt(0.25 * 0.75 / 10_000)
+    total, w_err = result.total.iloc[0], np.sqrt((0.2 * 0.8 + 0.3 * 0.7) / 5000) / 2
     assert (result.value, result.error) == pytest.approx((0.25, 4 * 0.5 * w_err), rel=1e-3)
     assert (total.eff, total.eff_err) == (result.value, result.error)
     assert (total.w, total.w_err) == pytest.approx((0.25, w_err))
@@ -87,8 +94,8 @@ def test_efficiency_asymmetry():
 
 
 def test_zero_is_half_wrong():
-    result = tagging_efficiency([1, 1, 1, 1], [0, -1e-17, 0.05, 0.05])
-    assert (result.table.w[0], result.value) == (0.25, 0.25)
+    result = mirrored([0, -1e-17, 0.05, 0.05])
+    assert (result.table.w[0], result.value) == pytest.approx((0.25, 0.25))
 
 
 @pytest.mark.parametrize("weight", [1, 7])
@@ -100,7 +107,7 @@ def test_no_wrong_tags_is_uncertain_by_one_event(weight):
 
 
 def test_a_bin_that_negative_weights_cancel_adds_nothing():
-    result = tagging_efficiency([1] * 4, [0.2, 0.2, -0.2, 1], sample_weight=[0.1, 0.2, -0.3, 1])
+    result = mirrored([0.2, 0.2, -0.2, 1], sample_weight=[0.1, 0.2, -0.3, 1])
     assert result.value == pytest.approx(1)
     assert np.isnan(result.table.w[1])
 
@@ -111,11 +118,11 @@ def test_a_rounded_edge_closes_the_bin_below(bins, dtype):
     edges = np.array(EDGES[bins][1:])
     fraction = ((1 + edges) / 2).astype(dtype)
     qr = np.concatenate([edges.astype(dtype), 1 - 2 * fraction, np.nextafter(2 * fraction - 1, 2)])
-    assert tagging_efficiency(np.ones(21), qr.astype(float), bins).table.events.eq(3).all()
+    assert mirrored(qr.astype(float), bins).table.events.eq(6).all()
 
 
 def test_a_value_just_past_an_edge_is_in_the_bin_above():
-    assert tagging_efficiency([1], [0.1 + 1e-9]).table.events[1] == 1
+    assert mirrored([0.1 + 1e-9]).table.events[1] == 2
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
@@ -128,7 +135,7 @@ def test_equal_bins_share_the_weight(weighting):
 
 def test_equal_bins_keep_ties_together():
     qr = np.repeat([0, 0.3, 0.1 + 0.2, -1], [30, 15, 15, 40])
-    assert tagging_efficiency(np.ones(100), qr, "equal").table.events.tolist() == [30, 30, 40]
+    assert mirrored(qr, "equal").table.events.tolist() == [60, 60, 80]
 
 
 @seeded
@@ -159,6 +166,54 @@ def test_a_weight_counts_like_duplicates(sample, bins):
     assert 0 <= weighted.value <= 1 + 1e-12
 
 
+@seeded
+@given(samples(), st.floats(-1, 1))
+def test_a_constant_tagger_scores_nothing_on_any_sample(sample, tag):
+    flavour, _, weight = sample
+    assert (
+        tagging_efficiency(flavour, np.full(len(flavour), tag), sample_weight=weight).value < 1e-20
+    )
+
+
+@seeded
+@given(samples(), st.integers(2, 9))
+def test_the_ratio_of_the_flavours_changes_no_value(sample, factor):
+    flavour, qr, weight = sample
+    more = np.where(flavour > 0, factor, 1)
+    one = tagging_efficiency(flavour, qr, sample_weight=weight)
+    other = tagging_efficiency(
+        *(np.repeat(c, more) for c in (flavour, qr)), sample_weight=np.repeat(weight, more)
+    )
+    np.testing.assert_allclose(rows(one)[VALUES], rows(other)[VALUES], atol=1e-12)
+
+
+def test_copies_of_an_event_shrink_no_error():
+    flavour, qr, other = toy(np.random.default_rng(3), 3000)
+    numbers = np.column_stack(np.divmod(np.arange(3000), 50))  # a run and an event
+    twice = [np.tile(column, 2) for column in (flavour, qr, other)]
+    event = np.tile(numbers, (2, 1))
+    columns = VALUES + ERRORS
+    np.testing.assert_allclose(
+        rows(tagging_efficiency(*twice[:2], event=event))[columns],
+        rows(tagging_efficiency(flavour, qr))[columns],
+        atol=1e-8,
+    )
+    expected = paired_difference(flavour, qr, other)
+    assert paired_difference(*twice, event=event) == pytest.approx(expected)
+
+
+def test_pulls_have_unit_width_with_correlated_candidates():
+    rng, found = np.random.default_rng(4), []
+    for _ in range(300):
+        flavour, qr, _ = toy(rng, 2000)
+        event = np.repeat(np.arange(2000), rng.integers(1, 5, 2000))
+        qr = np.tanh(np.arctanh(qr[event]) + rng.normal(0, 0.2, len(event)))
+        result = tagging_efficiency(flavour[event], qr, event=event)
+        found.append((result.value, result.error))
+    value, error = np.transpose(found)
+    assert np.std((value - value.mean()) / error) == pytest.approx(1, abs=0.12)
+
+
 def pull_widths(weighting, experiments, events):
     """Widths for each row and quantity (NaN where it is exact), and for the paired difference."""
     rng = np.random.default_rng(1)
@@ -179,7 +234,7 @@ def pull_widths(weighting, experiments, events):
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
 def test_pulls_have_unit_width(weighting):
-    widths, paired = pull_widths(weighting, experiments=200, events=20_000)
+    widths, paired = pull_widths(weighting, experiments=200, events=50_000)
     # In the first bin w is within a few σ of ½, where (1 − 2w)² is far from Gaussian.
     assert widths.loc[0, ["eff", "delta_eff"]].between(0.5, 1.35).all()
     widths.loc[0, ["eff", "delta_eff"]] = np.nan
@@ -212,7 +267,10 @@ def test_pairing_cancels_what_two_taggers_share():
         ({"flavour": [], "qr": []}, "empty"),
         ({"sample_weight": [1, 1]}, "sample_weight has 2 events"),
         ({"sample_weight": [1, np.inf, 1]}, "infinite"),
-        ({"sample_weight": [1, -2, 1]}, "must be positive"),
+        ({"sample_weight": [1, -2, 1]}, "positive sum"),
+        ({"flavour": [1, 1, 1]}, "needs both flavours"),
+        ({"event": [1, 2]}, "event has the shape"),
+        ({"bins": np.linspace(0, 1, 10**6)}, "at most 200 bins"),
         ({"bins": "belle"}, "belle2"),
         ({"bins": 7}, "list of edges"),
         ({"bins": [0, 0.5, 0.5, 1]}, "rise from 0 to 1"),

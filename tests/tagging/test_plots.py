@@ -27,6 +27,7 @@ def predictions(models):
             qr = 0.4 * np.sign(qr)
         flavour = np.where(rng.random(len(qr)) < (1 + qr) / 2, 1, -1)
         frames[model] = pd.DataFrame({"flavour": flavour, "qr": qr, "weight": 1 + (qr > 0.5) / 4})
+        frames[model] = frames[model].assign(vote=qr, event=range(len(qr)))
     return frames
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from sklearn.datasets import load_breast_cancer
+from threadpoolctl import threadpool_limits
 from track_samples import DEEP, FLAVOR, conjugate, toy_events
 
 from quarkring import TrackTagger, UserError, load_model
@@ -27,6 +29,13 @@ SMALL = {
     },
     "dnn": {"hidden": [16], "epochs": 8, "learning_rate": 0.01},
 }
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """As in a job. LightGBM's threads spin, and so crawl beside another test process."""
+    with threadpool_limits(1):
+        yield
 
 
 def settings_of(name, events, **changes):
@@ -67,7 +76,8 @@ def test_a_saved_model_is_good_weighted_and_odd_under_conjugation(tmp_path, name
     assert np.array_equal(model.vote(test), vote(test.to_numpy()))
     assert np.corrcoef(model.decision_function(test), best)[0, 1] > 0.8
     assert model.vote(conjugate(test.to_numpy())) == pytest.approx(-model.vote(test), abs=1e-5)
-    assert model.vote(test[:1] * np.nan) == pytest.approx(0, abs=1e-7)
+    assert model_class(settings)(settings, dataset.names, arrays).is_odd
+    assert model.vote(test[:1] * np.nan) == 0
 
 
 @pytest.mark.parametrize("name", ["bdt", "dnn"])
@@ -85,6 +95,28 @@ def test_baselines_take_a_plain_table_as_it_is(tmp_path, name):
         )
     assert np.array_equal(*votes)
     assert np.mean(np.sign(votes[0]) == flavour) > 0.9
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_a_model_sees_no_label_beyond_its_events(tmp_path, name):
+    frame, flavour, _ = toy_events(900)
+    settings, states = settings_of(name, 400), []
+    own = (np.arange(900) >= 300) & (np.arange(900) < 700)
+    for labels in (flavour, np.where(own, flavour, -flavour)):
+        states.append(model_class(settings).fit(settings, dataset_of(tmp_path, frame, labels)))
+    assert all(np.array_equal(states[0][key], states[1][key]) for key in states[0])
+
+
+@pytest.mark.parametrize("name", ["bdt", "dnn"])
+@pytest.mark.parametrize("events", [100, 340])
+def test_the_default_baselines_learn_from_a_small_table(tmp_path, name, events):
+    table = load_breast_cancer(as_frame=True).frame.sample(frac=1, random_state=0)
+    frame, label = table.drop(columns="target"), 2 * table.target.to_numpy() - 1
+    settings = load_config(DEFAULTS, {}).tagging.models[name].model_dump()
+    settings |= {"events": events, "seed": 1}
+    kind, dataset = model_class(settings), dataset_of(tmp_path, frame, label, validation=229)
+    model = kind(settings, list(frame), kind.fit(settings, dataset))
+    assert np.mean(np.sign(model.decision_function(frame[:229].to_numpy())) == label[:229]) > 0.9
 
 
 def test_the_audit_passes_and_catches_a_wrong_kernel(tmp_path, monkeypatch):

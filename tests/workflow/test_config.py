@@ -82,6 +82,9 @@ def models(text):
             "gausian: is not in tagging.run; did you mean gaussian?",
         ),
         ("aperture: {models: {vqc_angle: {noise: lima}}}", "vqc_angle.noise: the circuit has 12"),
+        ("tagging: {models: {gaussian: {kernel: {depth: 1e9}}}}", "less than or equal to 1000."),
+        ("tagging: {models: {gaussian: {kernel: {depth: 10**9}}}}", "kernel.depth: '10**9'"),
+        ("tagging: {models: {dnn: {hidden: [1000000, 1000000]}}}", "dnn.hidden[0]: 1000000"),
         ("aperture: {dp: 2}", "aperture.dp: 2"),
     ],
 )

@@ -34,7 +34,7 @@ def trained(smoke, tmp_path_factory):
 def python_votes(name, settings, state, dataset):
     test = dataset.rows("test").features
     if name == "tracks":
-        train, held = dataset.rows("train"), dataset.rows("validation")
+        train, held = dataset.rows("train", 0, 1600), dataset.rows("train", 1600)
         tagger = TrackTagger(settings["seed"], landmarks=(16, 16, 16), modes=8, epochs=2)
         validation = {"X_val": held.features, "y_val": held.label, "sample_weight_val": held.weight}
         return tagger.fit(*vars(train).values(), **validation).decision_function(test)

@@ -62,15 +62,25 @@ def test_a_weighted_table_with_other_taggers_and_awkward_names(tmp_path):
         "label": "kind",
         "weight": "w",
     }
-    settings |= {"cut": "mass < 50", "compare": "=<b>official", "run": ["gaussian", "bdt", "dnn"]}
-    settings |= {"models": {"dnn": {"epochs": 40}}}
+    settings |= {
+        "cut": "mass < 50",
+        "compare": "=<b>official",
+        "run": ["gaussian", "bdt", "dnn", "stump"],
+    }
+    settings |= {"models": {"dnn": {"epochs": 40}, "stump": {"type": "bdt", "min_leaf": 5000}}}
     snakemake(tmp_path, "tagging", "--cores", "2", changes={"tagging": settings})
 
     results = tmp_path / "results/tagging"
     summary = pd.read_csv(results / "summary.csv", index_col="model")
-    assert list(summary.index) == ["gaussian", "bdt", "dnn", "'=<b>official"]
-    assert np.all(summary.eff > 0.7)
+    assert list(summary.index) == ["gaussian", "bdt", "dnn", "stump", "'=<b>official"]
+    assert np.all(summary.eff.drop("stump") > 0.7)
+    assert (
+        list(summary.index[summary.failed]) == list(summary.index[summary.eff.isna()]) == ["stump"]
+    )
+    assert "stump" not in (results / "differences.csv").read_text()
     page = (results / "report.html").read_text()
+    assert "<b>stump</b> has failed" in page
+    assert "stump by" not in page
     assert "&lt;b&gt;official" in page
     assert "<b>official" not in page
     assert "<i>b</i>" not in page

@@ -3,9 +3,12 @@
 The log-odds are piecewise linear in the vote, with slopes that are never negative. A Gaussian prior
 leaves free the shapes that classifiers commonly need and penalises departures from them; fits under
 priors of several stiffnesses are averaged by their evidence, so there is nothing to tune.
+
+Such a fit has noise of its own, which treats the two classes unequally. So the map is then made as
+symmetric as the events allow.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -16,6 +19,8 @@ from scipy.optimize import nnls
 from scipy.special import expit, ndtr, ndtri, softmax
 
 from quarkring.errors import UserError
+from quarkring.learn.metrics import summed_log_loss
+from quarkring.learn.weights import balanced, event_index
 
 QUANTILE_KNOTS = 49
 EVEN_KNOTS = 17
@@ -29,6 +34,11 @@ DEPARTURE_LENGTH = 2.0  # normal scores over which a departure persists
 OFFSET_WIDTH = 10.0
 SHORTEST_STEP = 0.05  # a segment that holds no events still has a finite slope
 
+# A symmetric map is kept unless it loses more log-likelihood than this, in all or for each event.
+# Noise alone loses χ²/2, with a few degrees of freedom.
+LARGEST_LOSS, LARGEST_LOSS_PER_EVENT = 8.0, 0.02
+LARGEST_BIAS = 3.0  # standard deviations by which the vote's sign may favour one class
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
@@ -38,9 +48,34 @@ class Calibration:
     log_odds: np.ndarray
 
     @classmethod
-    def fit(cls, vote: ArrayLike, label: ArrayLike, weight: ArrayLike | None = None) -> Self:
-        """Fit on events that the classifier was not trained on. Labels are ±1."""
-        vote, label, weight = _checked(vote, label, weight)
+    def fit(
+        cls,
+        vote: ArrayLike,
+        label: ArrayLike,
+        weight: ArrayLike | None = None,
+        *,
+        odd: bool = False,
+        event: ArrayLike | None = None,
+    ) -> Self:
+        """Fit on events that the classifier was not trained on. Labels are ±1, and count equally.
+
+        odd: the classifier is charge-symmetric, so the map must be odd.
+        event: equal for the candidates of one event.
+        """
+        vote, label, weight = _checked(vote, label, weight, event)
+        free = cls._fit_freely(vote, label, weight)
+        candidates = [free._symmetrised(np.negative)]
+        if odd:
+            return candidates[0]
+        if abs(weight @ np.sign(vote)) > LARGEST_BIAS * np.sqrt(weight.sum()):
+            candidates = []
+        candidates.append(free._symmetrised(_mirror_in_rank(vote, weight)))
+        allowed = free._loss(vote, label, weight)
+        allowed += min(LARGEST_LOSS, LARGEST_LOSS_PER_EVENT * weight.sum())
+        return next((one for one in candidates if one._loss(vote, label, weight) < allowed), free)
+
+    @classmethod
+    def _fit_freely(cls, vote: np.ndarray, label: np.ndarray, weight: np.ndarray) -> Self:
         knots, steps = _knots(np.sort(vote))
         cells = _Cells.of(np.interp(vote, knots, np.arange(len(knots))), label, weight)
 
@@ -56,9 +91,20 @@ class Calibration:
             evidences.append(evidence)
         return cls(knots, np.cumsum(rises * (softmax(evidences) @ np.array(fits))))
 
+    def _symmetrised(self, mirror: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """(L(v) − L(v*))/2, where v* is the mirror image of the vote v."""
+        knots = np.union1d(np.append(self.knots, 0), mirror(self.knots))
+        return type(self)(knots, (self._log_odds(knots) - self._log_odds(mirror(knots))) / 2)
+
+    def _log_odds(self, vote: np.ndarray) -> np.ndarray:
+        return np.interp(vote, self.knots, self.log_odds)
+
+    def _loss(self, vote: np.ndarray, label: np.ndarray, weight: np.ndarray) -> float:
+        return summed_log_loss(label, weight, self._log_odds(vote))
+
     def __call__(self, vote: ArrayLike) -> np.ndarray:
         """The expected label, in [−1, 1]."""
-        return np.tanh(np.interp(np.asarray(vote, dtype=float), self.knots, self.log_odds) / 2)
+        return np.tanh(self._log_odds(np.asarray(vote, dtype=float)) / 2)
 
     def state(self) -> dict[str, np.ndarray]:
         """Plain arrays, for `numpy.savez`."""
@@ -88,9 +134,9 @@ class _Cells(NamedTuple):
 
 
 def _checked(
-    vote: ArrayLike, label: ArrayLike, weight: ArrayLike | None
+    vote: ArrayLike, label: ArrayLike, weight: ArrayLike | None, event: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The events that have weight, with weights that sum to their effective number."""
+    """The events that have weight, with balanced weights that sum to their effective number."""
     vote, label = np.asarray(vote, dtype=float), np.asarray(label)
     weight = np.ones(vote.shape) if weight is None else np.asarray(weight, dtype=float)
     if vote.ndim != 1 or not vote.shape == label.shape == weight.shape:
@@ -102,16 +148,24 @@ def _checked(
         raise UserError("A vote or weight is NaN or infinite; drop those events to calibrate.")
     if not np.isin(label, (-1, 1)).all():
         raise UserError(f"A calibration needs labels of ±1, not {np.unique(label)[:6].tolist()}.")
-    if min(weight[label == 1].sum(), weight[label == -1].sum()) <= 0:
-        raise UserError(
-            "A calibration needs both classes, each with a positive sum of weights; "
-            "use more validation events."
-        )
+    weight, events = balanced(label > 0, weight), event_index(event, len(vote))
+    by_event = weight if events is None else np.bincount(events, weight)
     counted = weight != 0
-    vote, label, weight = vote[counted], label[counted], weight[counted] / weight.max()
+    vote, label, weight = vote[counted], label[counted], 2 * weight[counted] / (by_event @ by_event)
     # Votes that differ only by rounding must share a knot, or a step could be fitted between them.
     scale = max(np.abs(vote).max(), 1e-100)  # squares of smaller votes would underflow
-    return np.round(vote / scale, 12) * scale, label, weight * weight.sum() / (weight**2).sum()
+    return np.round(vote / scale, 12) * scale, label, weight
+
+
+def _mirror_in_rank(vote: np.ndarray, weight: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """From a vote to the one that has as much weight above it as the first has below it.
+
+    Where the classes mirror each other, so do these votes, however the classifier distorts them.
+    """
+    votes, index = np.unique(vote, return_inverse=True)
+    weights = np.bincount(index, weight)
+    below = np.maximum.accumulate(np.cumsum(weights) - weights / 2) / weights.sum()
+    return lambda given: np.interp(1 - np.interp(given, votes, below), below, votes)
 
 
 def _knots(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

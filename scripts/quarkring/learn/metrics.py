@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from quarkring.errors import UserError
+
 
 def summed_log_loss(label: np.ndarray, weight: np.ndarray, log_odds: np.ndarray) -> float:
     """Σ weight · ln(1 + exp(−label · log-odds)), for labels of ±1."""
@@ -35,3 +37,14 @@ class EarlyStopping:
         if loss < self.lowest:
             self.lowest, self.best, self._waited = loss, model, 0
         return self._waited == self.patience
+
+
+def held_out_rows(rows: int, fraction: float | str) -> int:
+    """How many of a model's training rows are used for early stopping instead of for fitting.
+
+    "auto" is a fifth of them up to 1,000 rows, and never less than a twentieth.
+    """
+    held = max(min(rows // 5, 1000), rows // 20) if isinstance(fraction, str) else fraction * rows
+    if not 0 < (held := max(1, int(held))) < rows:
+        raise UserError(f"{rows} rows are too few both to train on and to stop early by.")
+    return held

@@ -26,6 +26,11 @@ class Model(ABC):
         """Train on a dataset, and return the state. This is what the `fit` rule calls."""
         raise NotImplementedError
 
+    @property
+    def is_odd(self) -> bool:
+        """Whether its vote changes sign under charge conjugation, by construction."""
+        return False
+
     @abstractmethod
     def decision_function(self, features: np.ndarray) -> np.ndarray:
         """The vote on each row of a dataset's features, in [−1, 1]."""

@@ -15,7 +15,7 @@ from quarkring import registry
 from quarkring.errors import UserError
 from quarkring.quantum.limits import DEVICE_QUBITS, MAX_SHOTS
 from quarkring.resources import JobResources, fixed_resources
-from quarkring.schema import ConfigSection, Count, Whole, Word, key_fault, validated
+from quarkring.schema import ConfigSection, Count, Positive, Whole, Word, key_fault, validated
 
 Shots = Annotated[Count, Field(le=MAX_SHOTS)] | None
 Noise = Annotated[Literal["lima", "belem", "lagos"] | None, Word]
@@ -163,6 +163,15 @@ class FitSpec(Spec):
         if self.is_quantum:
             audit = [planner.add("audit", label, settings, after=[fit], modules=modules)]
         return ModelSteps(settings, modules, [fit], [fit], audit, [fit], fixed_resources(1000, 300))
+
+
+class EarlyStoppedSpec(FitSpec):
+    """A model that stops early. The rows by which it does so are part of its `events`."""
+
+    validation_fraction: Annotated[Literal["auto"] | Annotated[Positive, Field(lt=1)], Word] = (
+        "auto"
+    )
+    patience: Count
 
 
 def check_function_name(key: str, name: str) -> None:

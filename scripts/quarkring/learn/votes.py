@@ -1,7 +1,8 @@
 """What `predict` and `fit` leave for a study to score.
 
 A file holds `alphas` [member, generation] and, for each split, h [member, generation, row]. A
-model that is no ensemble has one member of one generation, and its vote for h.
+model that is no ensemble has one member of one generation, and its vote for h. `odd` says that
+the model is charge-symmetric.
 """
 
 from collections import deque
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from quarkring.learn.archive import read_archive, write_archive
 from quarkring.learn.dataset import Dataset, Split
@@ -20,10 +22,11 @@ def write_votes(
     rows: Mapping[Split, int | None],
     decide: Callable[[np.ndarray], np.ndarray],
     alphas: np.ndarray | None = None,
+    odd: bool = False,
 ) -> None:
     """Apply `decide` to the first `rows` of each split, or to all for None."""
     alphas = np.ones((1, 1)) if alphas is None else alphas
-    arrays = {"alphas": alphas}
+    arrays = {"alphas": alphas, "odd": np.array(odd)}
     for split, count in rows.items():
         parts = [decide(features) for features in dataset.batches(split, count)]
         arrays[split] = np.concatenate(parts, axis=-1).reshape(*alphas.shape, -1)
@@ -71,3 +74,12 @@ def partial_votes(
         if members == count
     }
     return [found[index] for index in range(len(stops))]
+
+
+def is_odd(paths: Sequence[str | Path]) -> bool:
+    return bool(read_archive(paths[0])["odd"])
+
+
+def has_failed(vote: ArrayLike) -> bool:
+    """A model that gives every row the same vote has learnt nothing, and is not ranked."""
+    return bool(np.ptp(vote) < 1e-9)

@@ -90,18 +90,31 @@ class Kernel(ABC):
     def _simulated_shots(self) -> int | None:
         return self.shots
 
-    def embed(self, rows: np.ndarray) -> Any:
-        """The states of some checked rows, in a form that has `len`, `nbytes` and slices."""
+    @property
+    def rounding(self) -> float:
+        """A bound on the rounding error of K @ c, for each unit of ‖c‖, without `double`."""
+        return 2e-6 if self.dtype is np.float32 else 0
+
+    def _embed_in_double(self, rows: np.ndarray) -> Any:
+        """For a kernel whose `_embed` chooses a precision for all the rows together."""
+        return self._embed(rows)
+
+    def embed(self, rows: np.ndarray, double: bool = False) -> Any:
+        """The states of some checked rows, in a form that has `len`, `nbytes` and slices.
+
+        With `double`, or with shots, no state depends on the other rows.
+        """
         check_shots(self.shots)
         if self._simulated_shots is None:
-            return self._embed(rows)
-        return _Seeded(self._embed(rows), row_seeds(rows, draw_seed(self.random_state)))
+            return self._embed_in_double(rows) if double else self._embed(rows)
+        return _Seeded(self._embed_in_double(rows), row_seeds(rows, draw_seed(self.random_state)))
 
     def overlaps(self, left: Any, right: Any, double: bool = False) -> np.ndarray:
         """K between two slices of what `embed` gave, as a new matrix; in float64 if `double`."""
         if self._simulated_shots is None:
             return self._overlaps(left, right, double)
-        chances = self._overlaps(left.states, right.states, double)
+        # In float32, a count could change with the rounding that the other rows bring about.
+        chances = self._overlaps(left.states, right.states, True)
         return sample(chances, self._simulated_shots, left.seeds[:, None] + right.seeds)
 
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.votes import final_vote, last, running_votes
+from quarkring.learn.votes import final_vote, has_failed, is_odd, last, running_votes
 from quarkring.report.style import GUIDE, figure
 from quarkring.studies.points import Point
 from quarkring.tagging.efficiency import tagging_efficiency
-from quarkring.tagging.predictions import calibrate
+from quarkring.tagging.predictions import calibrate, truth
 
 BINNINGS = {"fixed bins": "published", "equal populations": "equal"}
 AS_A_SCAN = {
@@ -30,17 +30,18 @@ def measure_binning(
     bins of the last generation's vote, raw and calibrated."""
     by_generation = last(running_votes(votes, "test"))
     count = by_generation.shape[1]
-    flavour, weight = (dataset.column(name, "test", 0, count) for name in ("label", "weight"))
+    known = truth(dataset, "test", count)
     rows, points = [], []
     for line, bins in BINNINGS.items():
         for generations, vote in enumerate(by_generation, 1):
-            result = tagging_efficiency(flavour, vote, bins, weight)
+            result = tagging_efficiency(qr=vote, bins=bins, **known)
             rows.append((model, line, generations, "test", result.value, result.error))
         scored = np.array([result.value]), result.event_shifts(), count
-        points.append(Point(line, generations, None, "test", *scored))
-    tags = {"raw": vote, "calibrated": calibrate(dataset, final_vote(votes, "validation"))(vote)}
+        points += [] if has_failed(vote) else [Point(line, generations, None, "test", *scored)]
+    calibration = calibrate(dataset, final_vote(votes, "validation"), is_odd(votes))
+    tags = {"raw": vote, "calibrated": calibration(vote)}
     tables = {
-        name: tagging_efficiency(flavour, qr, "published", weight).table
+        name: tagging_efficiency(qr=qr, bins="published", **known).table
         for name, qr in tags.items()
     }
     by_bin = pd.concat(tables, names=["vote"]).reset_index("vote").assign(model=model)

@@ -11,24 +11,27 @@ import pandas as pd
 
 from quarkring.aperture.study.measures import accuracy_and_shifts
 from quarkring.learn.dataset import Dataset, Split
-from quarkring.learn.votes import partial_votes
+from quarkring.learn.votes import has_failed, is_odd, partial_votes
 from quarkring.studies.labels import SCORES
 from quarkring.studies.points import Point, estimate
 from quarkring.tagging.efficiency import tagging_efficiency
-from quarkring.tagging.predictions import calibrate
+from quarkring.tagging.predictions import calibrate, truth
 
 Settings = Mapping[str, Any]
 
 
 class _Run(NamedTuple):
-    score: float
+    score: float  # NaN if the model has failed
     places: np.ndarray  # of its rows among all the study's events or particles
     shifts: np.ndarray
     others: dict[str, float]
 
 
 def measure_scan(scan: Settings) -> tuple[pd.DataFrame, list[Point]]:
-    """A row and a point for each planned point, on test rows and perhaps on training rows."""
+    """A row and a point for each planned point, on test rows and perhaps on training rows.
+
+    A point at which a run has failed has a row without a score, and is in no claim.
+    """
     splits: list[Split] = ["test", "train"] if scan["on_training"] else ["test"]
     sharing = defaultdict(list)  # points that stop at different places in the same ensemble
     for planned in scan["points"]:
@@ -43,7 +46,7 @@ def measure_scan(scan: Settings) -> tuple[pd.DataFrame, list[Point]]:
                 rows.append(_row(scan, planned, points[-1], runs))
     table = pd.DataFrame(rows)
     table[scan["x"]] = pd.Series([point.x for point in points], dtype=object)
-    return table, points
+    return table, [point for point in points if np.isfinite(point.scores).all()]
 
 
 def _point(planned: Settings, split: Split, runs: Sequence[_Run]) -> Point:
@@ -61,6 +64,7 @@ def _row(scan: Settings, planned: Settings, point: Point, runs: Sequence[_Run]) 
     row |= {scan["x"]: point.x, "rows": point.rows, "n_train": planned["n_train"]}
     row |= {"n_scored": point.count, "runs": len(runs), score: value, f"{score}_err": error}
     row["scatter"] = point.scores.std(ddof=1) if len(runs) > 1 else np.nan
+    row |= {"failed": bool(np.isnan(value))} | ({f"{score}_err": np.nan} if np.isnan(value) else {})
     return row | {key: np.mean([run.others[key] for run in runs]) for key in runs[0].others}
 
 
@@ -79,17 +83,20 @@ def _tagger(
 ) -> Iterator[_Run]:
     dataset, stops = Dataset(run["dataset"]), [planned["stop"] for planned in group]
     validations, votes = (partial_votes(run["votes"], s, stops) for s in ("validation", split))
+    odd = is_odd(run["votes"])
     for planned, validation, vote in zip(group, validations, votes, strict=True):
         vote = vote[: planned["n_train"]] if split == "train" else vote
         count = len(vote)
-        flavour, weight = (dataset.column(name, split, 0, count) for name in ("label", "weight"))
         places = np.arange(count) + (dataset.sizes["test"] if split == "train" else 0)
+        calibration, known = calibrate(dataset, validation, odd), truth(dataset, split, count)
         raw, result = (
-            tagging_efficiency(flavour, qr, scan["bins"], weight)
-            for qr in (vote, calibrate(dataset, validation)(vote))
+            tagging_efficiency(qr=qr, bins=scan["bins"], **known)
+            for qr in (vote, calibration(vote))
         )
         others = {"raw_eff": raw.value} | _costs(planned, run)
-        yield _Run(result.value, places, result.event_shifts(), others)
+        yield _Run(
+            np.nan if has_failed(vote) else result.value, places, result.event_shifts(), others
+        )
 
 
 def _classifier(
@@ -97,6 +104,7 @@ def _classifier(
 ) -> Iterator[_Run]:
     for planned, table in zip(group, particle_votes(group, run, split), strict=True):
         accuracy, shifts = accuracy_and_shifts(table["label"], table["vote"])
+        accuracy = np.nan if has_failed(table["vote"]) else accuracy
         yield _Run(accuracy, table["particle"].to_numpy(), shifts, _costs(planned, run))
 
 

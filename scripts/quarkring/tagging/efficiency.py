@@ -1,9 +1,10 @@
 """The effective tagging efficiency, ε_eff = Σ εᵢ(1 − 2wᵢ)² over bins of r = |qr|.
 
-Bins are closed on the right, and an event with qr = 0 counts as half wrong. Differences are B⁰
-minus anti-B⁰, by true flavour. Efficiencies are fractions.
+Both flavours get the same total weight. Bins are closed on the right, and an event with qr = 0
+counts as half wrong. Differences are B⁰ minus anti-B⁰, by true flavour. Efficiencies are fractions.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -12,7 +13,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from quarkring.errors import UserError
-from quarkring.tagging.binned_sums import OUTCOMES, BinnedSums, Estimate, ratio
+from quarkring.learn.weights import balanced, event_index
+from quarkring.tagging.binned_sums import OUTCOMES, BinnedSums, Estimate
 
 Bins = str | Sequence[float] | np.ndarray
 
@@ -21,6 +23,8 @@ EDGES = {
     "belle2": (0, 0.1, 0.25, 0.45, 0.6, 0.725, 0.875, 1),
 }
 EQUAL_BINS = 7
+MOST_BINS = 200
+QUANTITIES = ("epsilon", "w", "eff", "r_mean", "delta_epsilon", "mu", "delta_w", "delta_eff")
 # How far rounding may have moved a value off an edge, or off zero, in each precision.
 SINGLE_ROUNDING = 2.5e-7
 DOUBLE_ROUNDING = 1e-12
@@ -29,20 +33,32 @@ DOUBLE_ROUNDING = 1e-12
 class TaggingEfficiency:
     """What `tagging_efficiency` measured. The tables are built when first asked for."""
 
-    def __init__(self, is_b0: np.ndarray, qr: np.ndarray, bins: Bins, weight: np.ndarray) -> None:
-        self._is_b0, self._weight, self._r = is_b0, weight, np.abs(qr)
+    def __init__(
+        self,
+        is_b0: np.ndarray,
+        qr: np.ndarray,
+        bins: Bins,
+        weight: np.ndarray,
+        event: np.ndarray | None,
+    ) -> None:
+        self._weight, self._event, self._r = weight, event, np.abs(qr)
         # Single precision is told by the values, since its type is lost in any table of doubles.
         rounding = SINGLE_ROUNDING if (qr.astype(np.float32) == qr).all() else DOUBLE_ROUNDING
         self.edges = _edges(bins, self._r, weight, rounding)
+        shape = 2, len(self.edges) - 1, len(OUTCOMES)
 
         # A pass for each edge is several times faster than a binary search for each event.
-        self._bin = np.zeros(len(qr), np.min_scalar_type(len(OUTCOMES) * len(self.edges)))
+        self._bin = np.zeros(len(qr), np.min_scalar_type(math.prod(shape)))
         for edge in self.edges[1:-1]:
             self._bin += self._r > edge + rounding
         undecided = self._r <= rounding
         right = ((qr > 0) == is_b0) & ~undecided
-        self._cell = (len(OUTCOMES) * self._bin + undecided + right + right).astype(np.intp)
-        self._all = self._sums(slice(None))
+        row = self._bin + ~is_b0 * self._bin.dtype.type(shape[1])
+        self._cell = (len(OUTCOMES) * row + undecided + right + right).astype(np.intp)
+        sums = np.bincount(self._cell, weight, math.prod(shape))
+        self._sums = BinnedSums(
+            sums.reshape(shape), self._covariance(self._cell, weight, len(sums))
+        )
 
     def __repr__(self) -> str:
         return f"TaggingEfficiency({self.value:.2%} ± {self.error:.2%})"
@@ -50,73 +66,51 @@ class TaggingEfficiency:
     @property
     def value(self) -> float:
         """ε_eff."""
-        return float(self._all.total_eff.value[0])
+        return float(self._sums.total_eff.value[0])
 
     @property
     def error(self) -> float:
         """The statistical error of ε_eff."""
-        return float(np.sqrt(self._all.total_eff.variance[0]))
+        return float(np.sqrt(self._sums.total_eff.variance[0]))
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row a bin. What a bin's events do not determine, such as an empty bin's w, is NaN."""
-        b0, anti_b0 = self._by_flavour
-        delta_eff = b0.eff.minus(anti_b0.eff)
-        return self._frame(self.edges, self._bin, self._all, b0, anti_b0, self._all.eff, delta_eff)
+        """A row per bin. What its events do not determine, such as an empty bin's w, is NaN."""
+        return self._frame(self.edges, self._bin, self._sums.estimates())
 
     @cached_property
     def total(self) -> pd.DataFrame:
         """One row, for all events. Its `eff` and `delta_eff` are the sums of the bins'."""
-        b0, anti_b0 = self._by_flavour
-        return self._frame(
-            self.edges[[0, -1]],
-            np.zeros_like(self._bin),
-            self._all.merged(),
-            b0.merged(),
-            anti_b0.merged(),
-            self._all.total_eff,
-            b0.total_eff.minus(anti_b0.total_eff),
-        )
-
-    @cached_property
-    def _by_flavour(self) -> tuple[BinnedSums, BinnedSums]:
-        return self._sums(self._is_b0), self._sums(~self._is_b0)
-
-    def _sums(self, events: slice | np.ndarray) -> BinnedSums:
-        cell, weight = self._cell[events], self._weight[events]
-        shape = (len(self.edges) - 1, len(OUTCOMES))
-        sums, squares = (np.bincount(cell, w, shape[0] * shape[1]) for w in (weight, weight**2))
-        return BinnedSums(sums.reshape(shape), squares.reshape(shape))
+        estimates = self._sums.merged().estimates()
+        estimates |= {"eff": self._sums.total_eff, "delta_eff": self._sums.total_delta_eff}
+        return self._frame(self.edges[[0, -1]], np.zeros_like(self._bin), estimates)
 
     def event_shifts(self) -> np.ndarray:
-        """How much each event moves ε_eff, to first order."""
-        return self._weight * self._all.influence.ravel()[self._cell]
+        """How much each event moves ε_eff, to first order, at the place of its first row."""
+        shifts = self._weight * self._sums.influence[self._cell]
+        return shifts if self._event is None else np.bincount(self._event, shifts, len(shifts))
+
+    def _covariance(self, cell: np.ndarray, values: np.ndarray, cells: int) -> np.ndarray:
+        """Of the sums of `values` in each cell, where events are independent and rows are not."""
+        if self._event is None:
+            return np.diag(np.bincount(cell, values**2, cells))
+        from scipy.sparse import csr_array
+
+        by_event = csr_array((values, (self._event, cell)), (len(cell), cells))
+        return (by_event.T @ by_event).toarray()
 
     def _frame(
-        self,
-        edges: np.ndarray,
-        row: np.ndarray,
-        both: BinnedSums,
-        b0: BinnedSums,
-        anti_b0: BinnedSums,
-        eff: Estimate,
-        delta_eff: Estimate,
+        self, edges: np.ndarray, row: np.ndarray, estimates: dict[str, Estimate]
     ) -> pd.DataFrame:
         rows = len(edges) - 1
-        r_mean = np.bincount(row, self._weight * self._r, rows) / both.content
-        r_spread = np.bincount(row, (self._weight * (self._r - r_mean[row])) ** 2, rows)
-        estimates = {
-            "epsilon": both.epsilon,
-            "w": both.wrong_tag_fraction,
-            "eff": eff,
-            "r_mean": Estimate(r_mean, r_spread / both.content**2),
-            "delta_epsilon": b0.epsilon.minus(anti_b0.epsilon),
-            "mu": _mu(both, b0, anti_b0),
-            "delta_w": b0.wrong_tag_fraction.minus(anti_b0.wrong_tag_fraction),
-            "delta_eff": delta_eff,
-        }
+        content = np.bincount(row, self._weight, rows)
+        content = np.where(np.isnan(estimates["w"].value), np.nan, content)
+        r_mean = np.bincount(row, self._weight * self._r, rows) / content
+        spread = self._covariance(row, self._weight * (self._r - r_mean[row]), rows).diagonal()
+        estimates["r_mean"] = Estimate(r_mean, spread / content**2)
         columns = {"r_low": edges[:-1], "r_high": edges[1:], "events": np.bincount(row, None, rows)}
-        for name, (value, variance) in estimates.items():
+        for name in QUANTITIES:
+            value, variance = estimates[name]
             columns |= {name: value, f"{name}_err": np.sqrt(variance)}
         return pd.DataFrame(columns)
 
@@ -126,15 +120,19 @@ def tagging_efficiency(
     qr: ArrayLike,
     bins: Bins = "published",
     sample_weight: ArrayLike | None = None,
+    event: ArrayLike | None = None,
 ) -> TaggingEfficiency:
     """Measure a tagger: `.value` and `.error` of ε_eff, a `.table` by bin of r, and its `.total`.
 
     `flavour` is the truth, +1 for B⁰ and −1 (or 0) for anti-B⁰; `qr` is the tag, in [−1, 1].
     `bins` is "published", "belle2", "equal" (seven of equal weight, fewer if ties force it) or
-    edges that rise from 0 to 1. Weights may be negative if their sum is positive.
+    edges that rise from 0 to 1. Weights may be negative if each flavour's sum is positive.
+    `event` has one or more columns that are equal for the candidates of one event, such as its
+    run and event numbers. Without it, every row is taken for an independent event.
     """
     is_b0, weight = _checked_truth(flavour, sample_weight)
-    return TaggingEfficiency(is_b0, _checked_tags(qr, "qr", len(is_b0)), bins, weight)
+    tags, events = _checked_tags(qr, "qr", len(is_b0)), event_index(event, len(is_b0))
+    return TaggingEfficiency(is_b0, tags, bins, weight, events)
 
 
 def paired_difference(
@@ -143,25 +141,16 @@ def paired_difference(
     qr_b: ArrayLike,
     bins: Bins = "published",
     sample_weight: ArrayLike | None = None,
+    event: ArrayLike | None = None,
 ) -> tuple[float, float]:
     """ε_eff(a) − ε_eff(b) on the same events, and its error, in which what they share cancels."""
     is_b0, weight = _checked_truth(flavour, sample_weight)
-    a = TaggingEfficiency(is_b0, _checked_tags(qr_a, "qr_a", len(is_b0)), bins, weight)
-    b = TaggingEfficiency(is_b0, _checked_tags(qr_b, "qr_b", len(is_b0)), bins, weight)
+    events = event_index(event, len(is_b0))
+    a, b = (
+        TaggingEfficiency(is_b0, _checked_tags(qr, name, len(is_b0)), bins, weight, events)
+        for name, qr in (("qr_a", qr_a), ("qr_b", qr_b))
+    )
     return a.value - b.value, float(np.linalg.norm(a.event_shifts() - b.event_shifts()))
-
-
-def _mu(both: BinnedSums, b0: BinnedSums, anti_b0: BinnedSums) -> Estimate:
-    """μ = Δε / 2ε, whose numerator and denominator come from the same events."""
-    epsilon = both.content / both.total
-    mu = (b0.epsilon.value - anti_b0.epsilon.value) / (2 * epsilon)
-    variance = np.zeros_like(mu)
-    for sign, one in ((1, b0), (-1, anti_b0)):
-        for inside, squares in ((1, one.squares_inside), (0, one.squares_outside)):
-            on_difference = sign * ratio(inside - one.epsilon.value, one.total)
-            on_epsilon = (inside - epsilon) / both.total
-            variance += squares * ((on_difference / 2 - mu * on_epsilon) / epsilon) ** 2
-    return Estimate(mu, variance)
 
 
 def _edges(bins: Bins, r: np.ndarray, weight: np.ndarray, rounding: float) -> np.ndarray:
@@ -173,6 +162,8 @@ def _edges(bins: Bins, r: np.ndarray, weight: np.ndarray, rounding: float) -> np
         edges = np.empty(0)
     if edges.ndim != 1 or len(edges) < 2:
         raise UserError(f'bins is {bins!r}; use "published", "belle2", "equal" or a list of edges.')
+    if len(edges) > MOST_BINS + 1:
+        raise UserError(f"bins has {len(edges):,} edges; use at most {MOST_BINS} bins.")
     if edges[0] != 0 or edges[-1] != 1 or not (np.diff(edges) > 0).all():
         raise UserError(f"bins has the edges {edges.tolist()}; they must rise from 0 to 1.")
     return edges
@@ -214,7 +205,7 @@ def _checked_column(values: ArrayLike, name: str, events: int | None = None) -> 
 def _checked_truth(
     flavour: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each event is a B⁰, and its weight, scaled so that squares cannot overflow."""
+    """Whether each event is a B⁰, and its weight, scaled so that each flavour's sum to 1."""
     flavour = _checked_column(flavour, "flavour")
     if not len(flavour):
         raise UserError("flavour is empty; a tagging efficiency needs events.")
@@ -225,13 +216,14 @@ def _checked_truth(
             f"flavour has values such as {found}; use +1 for B⁰ and either −1 or 0 for anti-B⁰, "
             "and drop unmatched events."
         )
+    if is_b0.all() or not is_b0.any():
+        raise UserError(
+            "flavour has only one value. A tagging efficiency needs both flavours, since a tagger "
+            "that always gives the same answer would be right on every event."
+        )
     if sample_weight is None:
-        return is_b0, np.ones(len(flavour))
-    weight = _checked_column(sample_weight, "sample_weight", len(flavour))
-    if weight.sum() <= 1e-9 * np.abs(weight).sum():
-        raise UserError(f"sample_weight sums to {weight.sum():g}; the sum must be positive.")
-    # A power of two, which rounds nothing.
-    return is_b0, np.ldexp(weight, -np.frexp(weight.max())[1])
+        return is_b0, balanced(is_b0, np.ones(len(flavour)))
+    return is_b0, balanced(is_b0, _checked_column(sample_weight, "sample_weight", len(flavour)))
 
 
 def _checked_tags(values: ArrayLike, name: str, events: int) -> np.ndarray:

@@ -39,7 +39,7 @@ def plot_scores(path: str | Path, summary: pd.DataFrame, colour: Mapping[str, st
 
         scores = zip(summary["eff"], summary["eff_err"], strict=True)
         columns = (
-            (0.33, "Score (%)", [f"{100 * eff:.2f} ± {100 * error:.2f}" for eff, error in scores]),
+            (0.33, "Score (%)", [_score(eff, error) for eff, error in scores]),
             (
                 0.70,
                 "Trained on",
@@ -210,6 +210,10 @@ def _centre(axes: Axes, value: pd.Series, error: pd.Series) -> None:
         reach = value.abs() + np.where(error <= 5 * error.median(), error, -error)
         limit = 1.1 * reach.max() or 1
         axes.set_ylim(-limit, limit)
+
+
+def _score(eff: float, error: float) -> str:
+    return "failed" if math.isnan(eff) else f"{100 * eff:.2f} ± {100 * error:.2f}"
 
 
 def _count(events: float) -> str:

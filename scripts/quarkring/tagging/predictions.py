@@ -7,16 +7,24 @@ import pandas as pd
 
 from quarkring.errors import UserError
 from quarkring.learn.calibration import Calibration
-from quarkring.learn.dataset import Dataset
+from quarkring.learn.dataset import Dataset, Split
 from quarkring.tagging.events.layouts import IDENTIFIERS
 
 UNTAGGED = -2  # what older releases of basf2 give for q·r where they now give NaN
 
 
-def calibrate(dataset: Dataset, vote: np.ndarray) -> Calibration:
+def truth(dataset: Dataset, split: Split, rows: int) -> dict[str, np.ndarray]:
+    """The first rows of a split, as the arguments of `tagging_efficiency`."""
+    flavour, weight, event = (
+        dataset.column(c, split, 0, rows) for c in ("label", "weight", "event")
+    )
+    return {"flavour": flavour, "sample_weight": weight, "event": pd.factorize(event)[0]}
+
+
+def calibrate(dataset: Dataset, vote: np.ndarray, odd: bool) -> Calibration:
     """From the votes of the first validation events."""
-    truth = (dataset.column(name, "validation", 0, len(vote)) for name in ("label", "weight"))
-    return Calibration.fit(vote, *truth)
+    flavour, weight, event = truth(dataset, "validation", len(vote)).values()
+    return Calibration.fit(vote, flavour, weight, odd=odd, event=event)
 
 
 def predictions(dataset: Dataset, vote: np.ndarray, calibration: Calibration) -> pd.DataFrame:
@@ -26,8 +34,9 @@ def predictions(dataset: Dataset, vote: np.ndarray, calibration: Calibration) ->
 
 
 def _tagged(dataset: Dataset, vote: np.ndarray, qr: np.ndarray) -> pd.DataFrame:
-    flavour, weight = (dataset.column(name, "test", 0, len(vote)) for name in ("label", "weight"))
-    return pd.DataFrame({"flavour": flavour, "qr": qr, "vote": vote, "weight": weight})
+    flavour, weight, event = truth(dataset, "test", len(vote)).values()
+    table = pd.DataFrame({"flavour": flavour, "qr": qr, "vote": vote, "weight": weight})
+    return table.assign(event=event)
 
 
 def other_taggers(dataset: Dataset, columns: Sequence[str]) -> dict[str, pd.DataFrame]:

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from quarkring.learn.dataset import Dataset
+from quarkring.learn.votes import has_failed
 from quarkring.tagging.efficiency import Bins, paired_difference, tagging_efficiency
+from quarkring.tagging.predictions import truth
 
 
 def efficiencies(
@@ -16,9 +18,9 @@ def efficiencies(
     n_validation: Mapping[str, int],
     bins: Bins,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each tagger, and a row for each of its bins."""
+    """A row for each tagger, and a row for each of its bins. One that has failed has no score."""
     measured = {
-        name: tagging_efficiency(tags["flavour"], tags["qr"], bins, tags["weight"])
+        name: tagging_efficiency(tags["flavour"], tags["qr"], bins, tags["weight"], tags["event"])
         for name, tags in taggers.items()
     }
     totals = pd.concat([result.total for result in measured.values()], ignore_index=True)
@@ -33,6 +35,8 @@ def efficiencies(
         [sizes, totals.filter(regex="^eff"), totals.filter(regex="^(w|r_mean|delta_w|delta_eff)")],
         axis=1,
     )
+    summary["failed"] = [has_failed(tags["vote"]) for tags in taggers.values()]
+    summary.loc[summary["failed"], summary.columns[3:-1]] = np.nan
     tables = {}
     for name, result in measured.items():
         # ⟨r⟩ was itself measured, as 1 − 2w, on the validation events.
@@ -48,10 +52,16 @@ def efficiencies(
 def differences(taggers: Mapping[str, pd.DataFrame], bins: Bins) -> pd.DataFrame:
     """ε_eff of `model` less that of `other` on the test events that both tagged, for every pair."""
     rows = []
-    for (name, tags), (other, theirs) in combinations(taggers.items(), 2):
+    ranked = {name: tags for name, tags in taggers.items() if not has_failed(tags["vote"])}
+    for (name, tags), (other, theirs) in combinations(ranked.items(), 2):
         common = tags[: len(theirs)]
         difference, error = paired_difference(
-            common["flavour"], common["qr"], theirs["qr"][: len(common)], bins, common["weight"]
+            common["flavour"],
+            common["qr"],
+            theirs["qr"][: len(common)],
+            bins,
+            common["weight"],
+            common["event"],
         )
         rows += [(name, other, len(common), difference, error)]
         rows += [(other, name, len(common), -difference, error)]
@@ -60,12 +70,12 @@ def differences(taggers: Mapping[str, pd.DataFrame], bins: Bins) -> pd.DataFrame
 
 def curve(dataset: Dataset, votes: Iterable[np.ndarray], bins: Bins) -> pd.DataFrame:
     """ε_eff of raw votes [generation, test event], given for each number of members in turn."""
-    flavour, weight = (dataset.column(name, "test") for name in ("label", "weight"))
 
     def points() -> Iterator[tuple[int, int, float, float]]:
         for members, by_generation in enumerate(votes, 1):
+            known = truth(dataset, "test", by_generation.shape[1])
             for generations, vote in enumerate(by_generation, 1):
-                result = tagging_efficiency(flavour[: len(vote)], vote, bins, weight[: len(vote)])
+                result = tagging_efficiency(qr=vote, bins=bins, **known)
                 yield members, generations, result.value, result.error
 
     return pd.DataFrame(points(), columns=["members", "generations", "eff", "eff_err"])

@@ -34,7 +34,12 @@ def plot_accuracy(path: str | Path, summary: pd.DataFrame, colour: Mapping[str, 
         values = axes.secondary_yaxis("right")
         values.set_yticks(
             range(len(summary)),
-            [f"{100 * r.accuracy:.1f} ± {r.accuracy_err:.1%}" for r in summary.itertuples()],
+            [
+                "failed"
+                if np.isnan(r.accuracy)
+                else f"{100 * r.accuracy:.1f} ± {r.accuracy_err:.1%}"
+                for r in summary.itertuples()
+            ],
         )
         values.tick_params(length=0)
         values.spines["right"].set_visible(False)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from quarkring.aperture.study.measures import accuracy, area, boundary, radial_error
 from quarkring.learn.dataset import SPLITS, Dataset
-from quarkring.learn.votes import final_vote
+from quarkring.learn.votes import final_vote, has_failed
 
 TRACKED = "(tracked)"  # no model can have this name
 
@@ -39,7 +39,9 @@ def score_models(
         boundaries[name] = drawn = boundary(particles, stable)
         shape = {"area": area(drawn), "tracked_area": area(tracked)}
         shape["radial_error"] = radial_error(drawn, tracked)
-        rows.append({"model": name, **score(table), **shape})
+        row = {"model": name, **score(table), **shape, "failed": has_failed(table["vote"])}
+        unscored = ("accuracy", "accuracy_err", "area", "radial_error") if row["failed"] else ()
+        rows.append(row | dict.fromkeys(unscored, np.nan))
     return pd.DataFrame(rows), pd.concat(boundaries, names=["model"]).reset_index("model")
 
 

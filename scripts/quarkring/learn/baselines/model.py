@@ -7,10 +7,17 @@ from typing import ClassVar
 import numpy as np
 
 from quarkring.learn.dataset import Dataset, Rows
-from quarkring.learn.metrics import summed_log_loss
+from quarkring.learn.metrics import held_out_rows, summed_log_loss
 from quarkring.learn.model import Model, Settings
 
 ValidationLoss = Callable[[np.ndarray], float]  # of the log-odds of the validation rows
+
+
+def training_and_validation(settings: Settings, dataset: Dataset) -> tuple[Rows, Rows]:
+    """A model's `events`, of which the last are for early stopping."""
+    events = settings["events"]
+    fitted = events - held_out_rows(events, settings["validation_fraction"])
+    return dataset.rows("train", 0, fitted), dataset.rows("train", fitted, events)
 
 
 def validation_loss(rows: Rows) -> ValidationLoss:
@@ -33,7 +40,7 @@ class BaselineModel(Model):
 
     @classmethod
     def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
-        rows, validation = dataset.rows("train", 0, settings["events"]), dataset.rows("validation")
+        rows, validation = training_and_validation(settings, dataset)
         return cls.train(settings, rows, validation.features, validation_loss(validation))
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:

@@ -1,10 +1,10 @@
 """The keys that all classical baselines share."""
 
-from quarkring.learn.spec import FitSpec
+from quarkring.learn.spec import EarlyStoppedSpec
 from quarkring.resources import JobResources
 
 
-class BaselineSpec(FitSpec):
+class BaselineSpec(EarlyStoppedSpec):
     use_tracks: bool = False  # the track tagger's inputs and symmetry, where the data has tracks
 
     def fit_resources(self, events: int, features: int) -> JobResources:

@@ -39,7 +39,7 @@ class KernelSpec(ConfigSection):
 
 
 class GaussianSpec(KernelSpec):
-    depth: Count = limits.DEPTH
+    depth: Annotated[Count, Field(le=limits.MAX_DEPTH)] = limits.DEPTH
     beta: Positive = limits.BETA
     gamma: NonNegative = limits.GAMMA
 
@@ -51,7 +51,9 @@ class GaussianSpec(KernelSpec):
 
 class QubitSpec(KernelSpec):
     qubits: Annotated[Count, Field(le=limits.MAX_QUBITS)] = limits.QUBITS
-    layers: Annotated[Literal["auto"] | Count, Word] = limits.LAYERS
+    layers: Annotated[Literal["auto"] | Annotated[Count, Field(le=limits.MAX_LAYERS)], Word] = (
+        limits.LAYERS
+    )
     noise: Noise = None
 
     circuit_keys = ("qubits", "layers")

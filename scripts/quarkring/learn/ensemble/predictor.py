@@ -1,6 +1,8 @@
 """Prediction by trained members, streamed in blocks of events × support vectors.
 
-All generations of a member share its support vectors, so one block of K serves them all.
+All generations of a member share its support vectors, so one block of K serves them all. K is
+float32, and its rounding depends on which rows are computed together. So a margin that is near
+enough to zero for its sign to be in doubt is computed again in float64.
 """
 
 from collections.abc import Iterator, Sequence
@@ -51,7 +53,7 @@ class EnsemblePredictor:
                 states = self.kernel.embed(rows[span])
                 for index in range(len(self.members)):
                     member, support = self._embedded(index)
-                    yield span, index, member, self._expand(states, support, member)
+                    yield span, index, member, self._margins(rows[span], states, support, member)
                     bar.update()
 
     def decisions(self, rows: np.ndarray) -> np.ndarray:
@@ -86,12 +88,20 @@ class EnsemblePredictor:
             self._remembered[index] = member, support
         return member, support
 
-    def _expand(self, states: Any, support: Any, member: Member) -> np.ndarray:
+    def _margins(self, rows: np.ndarray, states: Any, support: Any, member: Member) -> np.ndarray:
+        norms = np.linalg.norm(member.coefficients, axis=0)
+        margins = self._expand(states, support, member, bool(np.median(norms) > LARGEST_IN_FLOAT32))
+        doubtful = np.flatnonzero((np.abs(margins) < self.kernel.rounding * norms).any(axis=1))
+        if len(doubtful):
+            states = self.kernel.embed(rows[doubtful], double=True)
+            margins[doubtful] = self._expand(states, support, member, double=True)
+        return margins
+
+    def _expand(self, states: Any, support: Any, member: Member, double: bool) -> np.ndarray:
         margins = np.tile(member.intercepts, (len(states), 1))
         generations = len(member.intercepts)
         # BLAS takes 16 columns twice as fast as 15.
         width = generations if generations == 1 else -(-generations // 16) * 16
-        double = bool(np.median(np.linalg.norm(member.coefficients, axis=0)) > LARGEST_IN_FLOAT32)
         coefficients: np.ndarray = np.zeros(
             (len(support), width), float if double else self.kernel.dtype
         )

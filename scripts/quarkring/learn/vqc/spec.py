@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from quarkring.errors import UserError
 from quarkring.learn.spec import FitSpec, Noise, Planner, Shots, check_device, check_function_name
@@ -15,10 +15,10 @@ from quarkring.schema import Count, Word
 class VQCSpec(FitSpec):
     type: str = "vqc"
     pca: Count | None = None
-    layers: Count = 3
+    layers: Annotated[Count, Field(le=200)] = 3
     encoding: Annotated[Literal["angle", "amplitude"], Word] = "angle"
     optimizer: Annotated[Literal["cobyla", "lbfgs"], Word] = "cobyla"
-    max_iter: Count = 1000
+    max_iter: Annotated[Count, Field(le=10_000_000)] = 1000
     shots: Shots = 1024
     readout: Annotated[Literal["fitted", "raw"], Word] = "fitted"
     noise: Noise = None

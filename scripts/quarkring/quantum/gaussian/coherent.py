@@ -8,11 +8,11 @@ from quarkring.quantum._tiles import coherent_overlaps
 LONGEST_IN_FLOAT32 = 16.0
 
 
-def states(rows: np.ndarray, beta: float) -> np.ndarray:
+def states(rows: np.ndarray, beta: float, double: bool = False) -> np.ndarray:
     """Amplitudes a, in units for which K = 2^(−½‖a − b‖²), and then ½|a|² as a last column."""
     unit = float(beta * np.sqrt(2 / np.log(2)))
     halves = unit**2 / 2 * np.einsum("ij,ij->i", rows, rows, dtype=float)
-    dtype = np.float32 if halves.max() <= LONGEST_IN_FLOAT32 else np.float64
+    dtype = np.float32 if halves.max() <= LONGEST_IN_FLOAT32 and not double else np.float64
     embedded = np.empty((len(rows), rows.shape[1] + 1), dtype)
     np.multiply(rows, unit, out=embedded[:, :-1], dtype=np.result_type(rows, dtype))
     embedded[:, -1] = halves
@@ -29,6 +29,8 @@ def overlaps(left: np.ndarray, right: np.ndarray, double: bool) -> np.ndarray:
         halves = np.einsum("ij,ij->i", a, a) / 2, np.einsum("ij,ij->i", b, b) / 2
     products = a @ b.T
     if double:
-        return np.exp2(np.minimum(products - halves[0][:, None] - halves[1], 0))
+        products -= halves[0][:, None]
+        products -= halves[1]
+        return np.exp2(np.minimum(products, 0, out=products), out=products)
     coherent_overlaps(products, *halves)
     return products.astype(np.float32, copy=False)

@@ -9,7 +9,7 @@ from quarkring.errors import UserError, check_choice, check_count
 from quarkring.quantum.gaussian import coherent, squeezed
 from quarkring.quantum.gaussian import reference as gaussian_reference
 from quarkring.quantum.kernel import ENGINES, Kernel
-from quarkring.quantum.limits import BETA, DEPTH, GAMMA, MAX_SQUEEZED_MODES
+from quarkring.quantum.limits import BETA, DEPTH, GAMMA, MAX_DEPTH, MAX_SQUEEZED_MODES
 
 
 @dataclass
@@ -38,21 +38,28 @@ class GaussianKernel(Kernel):
     def tile(self) -> int:
         return 512 if self.depth == 1 and self.engine == "fast" else 128
 
-    def _embed(self, rows: np.ndarray) -> Any:
-        check_count("depth", self.depth)
+    @property
+    def rounding(self) -> float:
+        return super().rounding * (1 if self.depth == 1 else 5)
+
+    def _embed_in_double(self, rows: np.ndarray) -> Any:
+        return self._embed(rows, double=True)
+
+    def _embed(self, rows: np.ndarray, double: bool = False) -> Any:
+        check_count("depth", self.depth, most=MAX_DEPTH)
         check_choice("engine", self.engine, ENGINES)
         if not np.isfinite([self.beta, self.gamma]).all():
             raise UserError(f"beta and gamma must be numbers, not {self.beta} and {self.gamma}.")
         if self.engine == "reference":
             return gaussian_reference.states(rows, self.depth, self.beta, self.gamma)
         if self.depth == 1:
-            return coherent.states(rows, self.beta)
+            return coherent.states(rows, self.beta, double)
         if rows.shape[1] > MAX_SQUEEZED_MODES:
             raise UserError(
                 f"{rows.shape[1]} features are more than the {MAX_SQUEEZED_MODES} modes that a "
                 "Gaussian map deeper than 1 takes; keep fewer principal components."
             )
-        return squeezed.states(rows, self.depth, self.beta, self.gamma)
+        return squeezed.states(rows, self.depth, self.beta, self.gamma, double)
 
     def _overlaps(self, left: Any, right: Any, double: bool) -> np.ndarray:
         if self.engine == "reference":

@@ -52,11 +52,11 @@ class States:
         return self.columns.nbytes
 
 
-def states(rows: np.ndarray, depth: int, beta: float, gamma: float) -> States:
+def states(rows: np.ndarray, depth: int, beta: float, gamma: float, double: bool = False) -> States:
     settings = int(depth), float(beta), float(gamma)
     rows = rows.astype(float)
     batches = slices(len(rows), max(1, 2**17 // rows.shape[1] ** 2))
-    parts = parallel_map(lambda batch: _bands(rows[batch], settings), batches)
+    parts = parallel_map(lambda batch: _bands(rows[batch], settings, double), batches)
     columns, widths, variances = zip(*parts, strict=True)
     shape = len(rows), *columns[0].shape[1:3], max(part.shape[3] for part in columns)
     check_fits(8 * math.prod(shape), "These squeezed states")
@@ -66,7 +66,9 @@ def states(rows: np.ndarray, depth: int, beta: float, gamma: float) -> States:
     return States(rows, settings, joined, np.concatenate(widths), np.concatenate(variances))
 
 
-def _bands(rows: np.ndarray, settings: tuple[int, float, float]) -> tuple[np.ndarray, ...]:
+def _bands(
+    rows: np.ndarray, settings: tuple[int, float, float], double: bool
+) -> tuple[np.ndarray, ...]:
     factors, means = _banded.evolve(rows, *settings)
     with np.errstate(all="ignore"):
         covariances = factors @ factors.swapaxes(2, 3)
@@ -77,7 +79,7 @@ def _bands(rows: np.ndarray, settings: tuple[int, float, float]) -> tuple[np.nda
             "which float64 cannot follow. Standardise the features, or lower gamma."
         )
     columns, widths = _banded.pack(covariances, means, DROPPED / variances)
-    if variances.max() <= FLOAT32_VARIANCE and np.abs(means).max() <= FLOAT32_MEAN:
+    if not double and variances.max() <= FLOAT32_VARIANCE and np.abs(means).max() <= FLOAT32_MEAN:
         columns = columns.astype(np.float32)
     return columns, widths, variances
 

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
 from quarkring.errors import UserError, check_count
-from quarkring.quantum.limits import LAYERS, QUBITS
+from quarkring.quantum.limits import LAYERS, MAX_LAYERS, QUBITS
 from quarkring.quantum.qubit.circuit_kernel import FeatureMap, QubitCircuitKernel
 from quarkring.quantum.qubit.circuits import check_qubits
 
 
 @lru_cache(maxsize=8)
 def _papers_map(qubits: int, layers: int, seed: int, features: int) -> FeatureMap:
-    check_count("layers", layers)
+    check_count("layers", layers, most=MAX_LAYERS)
     check_qubits(qubits)
     if qubits * layers < features:
         raise UserError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from quarkring import registry
 from quarkring.fast.threads import slices
-from quarkring.learn.baselines.model import BaselineModel, validation_loss
+from quarkring.learn.baselines.model import BaselineModel, training_and_validation, validation_loss
 from quarkring.learn.dataset import Dataset, Rows
 from quarkring.learn.model import Model, Settings
 from quarkring.learn.preprocessing import FIT_ROWS
@@ -52,7 +52,7 @@ class TrackBaselineModel(Model):
         baseline = _baseline_class(settings)
         if track_variables(dataset.names) is None:
             return baseline.fit(settings, dataset)
-        rows, validation = dataset.rows("train", 0, settings["events"]), dataset.rows("validation")
+        rows, validation = training_and_validation(settings, dataset)
         encoding = TrackEncoding.fit(dataset.names, rows.features[:FIT_ROWS])
         training = Rows(
             conjugated(baseline.is_tree, encoding, rows.features),
@@ -77,13 +77,19 @@ class TrackBaselineModel(Model):
             return None
         return TrackEncoding.from_state(self.feature_names, self.state)
 
+    @property
+    def is_odd(self) -> bool:
+        return self._encoding is not None
+
     def decision_function(self, features: np.ndarray) -> np.ndarray:
         baseline, encoding = self._baseline, self._encoding
         if encoding is None:
             return baseline.decision_function(features)
         parts = slices(len(features), PIECE)
         tables = (conjugated(baseline.is_tree, encoding, features[part]) for part in parts)
-        return np.tanh(_odd_part(np.concatenate(list(map(baseline.log_odds, tables)))) / 2)
+        log_odds = _odd_part(np.concatenate(list(map(baseline.log_odds, tables))))
+        # An event without tracks is its own conjugate, so rounding must not give it a flavour.
+        return np.where(np.isnan(features).all(axis=1), 0, np.tanh(log_odds / 2))
 
 
 MODEL = TrackBaselineModel

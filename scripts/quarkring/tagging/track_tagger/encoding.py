@@ -37,6 +37,10 @@ class Tracks:
     values: np.ndarray
     starts: np.ndarray
 
+    def zero_where_empty(self, log_odds: np.ndarray) -> np.ndarray:
+        """An event without tracks is its own conjugate, so rounding must not give it a flavour."""
+        return np.where(np.diff(self.starts[::2]) > 0, log_odds, 0)
+
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         counts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])

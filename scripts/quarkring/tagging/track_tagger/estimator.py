@@ -1,7 +1,6 @@
 """The track tagger as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from quarkring.errors import UserError, check_choice
 from quarkring.learn.classifier import BinaryClassifier, checked_weights
 from quarkring.learn.dataset import Rows
+from quarkring.learn.metrics import held_out_rows
 from quarkring.tagging.events.layouts import LAYOUTS, track_features
 from quarkring.tagging.track_tagger.spec import TracksSpec
 from quarkring.tagging.track_tagger.stream import RowSource
@@ -45,7 +45,7 @@ class TrackTagger(BinaryClassifier):
         learning_rate: float = _default("learning_rate"),
         dropout: float = _default("dropout"),
         patience: int = _default("patience"),
-        validation_fraction: float = 0.05,
+        validation_fraction: float | str = _default("validation_fraction"),
         symmetry: bool = _default("symmetry"),
         context: bool = _default("context"),
         squeezing: bool = _default("squeezing"),
@@ -93,10 +93,8 @@ class TrackTagger(BinaryClassifier):
         spec, random = self._spec(), check_random_state(self.random_state)
         order = random.permutation(training.order)  # files may be sorted by label
         if validation is None:
-            held = max(1, int(self.validation_fraction * len(order)))
+            held = held_out_rows(len(order), spec.validation_fraction)
             validation, order = RowSource(training.take, order[:held]), order[held:]
-        if not len(order):
-            raise UserError("No event is left to train on; give more with a weight above 0.")
         training, seed = RowSource(training.take, order), int(random.randint(2**31 - 1))
         self.tagger_ = train(spec, self.engine, features, training, validation, seed)
         self.loss_curve_ = self.tagger_.losses
@@ -112,8 +110,6 @@ class TrackTagger(BinaryClassifier):
 
     def _spec(self) -> TracksSpec:
         check_choice("engine", self.engine, ("fast", "reference"))
-        if not isinstance(share := self.validation_fraction, Real) or not 0 < float(share) < 1:
-            raise UserError(f"validation_fraction is {share!r}; it must be between 0 and 1.")
         return TracksSpec.of_estimator(self, *TracksSpec.model_fields.keys() & self.get_params())
 
     def _chosen(self, X: Any) -> np.ndarray:

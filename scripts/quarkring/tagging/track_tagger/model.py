@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from quarkring.learn.dataset import Dataset
+from quarkring.learn.metrics import held_out_rows
 from quarkring.learn.model import Model, Settings, compare_engines
 from quarkring.tagging.track_tagger.stream import RowSource
 from quarkring.tagging.track_tagger.training import TrainedNetworks
@@ -21,9 +22,9 @@ class TracksModel(Model):
 
         tagger = TrackTagger(settings["seed"])
         tagger.set_params(**{key: settings[key] for key in tagger.get_params() if key in settings})
-        training = RowSource(partial(dataset.take, "train"), np.arange(settings["events"]))
-        held_out = np.arange(dataset.sizes["validation"])
-        validation = RowSource(partial(dataset.take, "validation"), held_out)
+        held = held_out_rows(settings["events"], settings["validation_fraction"])
+        parts = np.split(np.arange(settings["events"]), [-held])
+        training, validation = (RowSource(partial(dataset.take, "train"), part) for part in parts)
         return tagger.fit_stream(dataset.names, training, validation).tagger_.state()
 
     def _networks(self, engine: str) -> TrainedNetworks:
@@ -33,6 +34,10 @@ class TracksModel(Model):
     @cached_property
     def _trained(self) -> TrainedNetworks:
         return self._networks(self.settings["engine"])
+
+    @property
+    def is_odd(self) -> bool:
+        return self.settings["symmetry"]
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:
         return self._trained.decision_function(features)

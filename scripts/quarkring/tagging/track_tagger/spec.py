@@ -4,17 +4,19 @@ from typing import Annotated
 
 from pydantic import Field
 
-from quarkring.learn.spec import FitSpec
+from quarkring.learn.spec import EarlyStoppedSpec
 from quarkring.resources import JobResources, fixed_resources
 from quarkring.schema import Count, Listed, NonNegative, Positive
 
 
-class TracksSpec(FitSpec):
+class TracksSpec(EarlyStoppedSpec):
     type: str = "tracks"
-    landmarks: Annotated[list[Count], Listed, Field(min_length=2)] = [64, 64, 48]  # noqa: RUF012
-    modes: Count = 24
-    members: Count = 3
-    epochs: Count = 10
+    landmarks: Annotated[
+        list[Annotated[Count, Field(le=4096)]], Listed, Field(min_length=2, max_length=16)
+    ] = [64, 64, 48]  # noqa: RUF012
+    modes: Annotated[Count, Field(le=1024)] = 24
+    members: Annotated[Count, Field(le=100)] = 3
+    epochs: Annotated[Count, Field(le=100_000)] = 10
     batch: Count = 256
     learning_rate: Positive = 0.02
     dropout: Annotated[NonNegative, Field(lt=1)] = 0.15

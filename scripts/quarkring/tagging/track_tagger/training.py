@@ -95,7 +95,8 @@ def train(
 
 
 def _log_odds(networks: Sequence[Network], tracks: Tracks) -> np.ndarray:
-    return np.mean([network.log_odds(tracks) for network in networks], axis=0, dtype=float)
+    mean = np.mean([network.log_odds(tracks) for network in networks], axis=0, dtype=float)
+    return tracks.zero_where_empty(mean) if networks[0].symmetry else mean
 
 
 def _loss(networks: Sequence[Network], stream: Stream) -> float:

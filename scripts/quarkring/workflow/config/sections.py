@@ -75,7 +75,9 @@ class TaggingConfig(StudyConfig):
     cut: str | None
     drop: Texts
     compare: Texts
-    bins: Annotated[Literal["published", "belle2", "equal"] | list[Real], Word]
+    bins: Annotated[
+        Literal["published", "belle2", "equal"] | Annotated[list[Real], Field(max_length=201)], Word
+    ]
     apply: Texts
     apply_with: Texts
 

@@ -13,6 +13,14 @@ from quarkring.learn.model import Settings
 from quarkring.progress import progress
 
 
+def _suited(settings: Settings, rows: int, columns: int) -> Settings:
+    """With a value for each `auto`: the tuned one for a large table, and less for a small one."""
+    min_leaf = min(max(rows // 20, 2), 200)
+    values = {"min_leaf": min_leaf, "l2": 30 * (min_leaf / 200) ** 2}
+    values["feature_fraction"] = min(max(0.4, 4 / columns), 1)
+    return {**settings, **{key: value for key, value in values.items() if settings[key] == "auto"}}
+
+
 class BDTModel(BaselineModel):
     is_tree = True
 
@@ -20,6 +28,7 @@ class BDTModel(BaselineModel):
     def train(
         cls, settings: Settings, rows: Rows, validation: np.ndarray, loss: ValidationLoss
     ) -> dict[str, np.ndarray]:
+        settings = _suited(settings, *rows.features.shape)
         parameters = {
             "objective": "binary",
             "metric": "None",

@@ -1,21 +1,21 @@
 """The keys of a boosted decision tree."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from quarkring.learn.baselines.spec import BaselineSpec
-from quarkring.schema import Count, Fraction, NonNegative, Positive
+from quarkring.schema import Count, Fraction, NonNegative, Positive, Word
 
 
 class BDTSpec(BaselineSpec):
-    trees: Count = 2000
+    trees: Annotated[Count, Field(le=1_000_000)] = 2000
     learning_rate: Positive = 0.05
-    leaves: Annotated[Count, Field(ge=2)] = 63
-    min_leaf: Count = 100
-    feature_fraction: Fraction = 0.5
-    l2: NonNegative = 10.0
-    bins: Annotated[Count, Field(ge=2)] = 255
+    leaves: Annotated[Count, Field(ge=2, le=100_000)] = 63
+    min_leaf: Annotated[Literal["auto"] | Count, Word] = "auto"
+    feature_fraction: Annotated[Literal["auto"] | Fraction, Word] = "auto"
+    l2: Annotated[Literal["auto"] | NonNegative, Word] = "auto"
+    bins: Annotated[Count, Field(ge=2, le=65_535)] = 255
     random_cuts: bool = False
     patience: Count = 50
 

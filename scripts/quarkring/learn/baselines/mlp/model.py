@@ -7,7 +7,12 @@ from functools import cached_property
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
-from quarkring.learn.baselines.model import BaselineModel, ValidationLoss, validation_loss
+from quarkring.learn.baselines.model import (
+    BaselineModel,
+    ValidationLoss,
+    training_and_validation,
+    validation_loss,
+)
 from quarkring.learn.dataset import Dataset, Rows
 from quarkring.learn.metrics import EarlyStopping
 from quarkring.learn.model import Settings
@@ -90,7 +95,7 @@ class MLPModel(BaselineModel):
         preprocessing = Preprocessing.standard(sample, settings["pca"])
         rows, validation = (
             replace(raw, features=preprocessing(raw.features))
-            for raw in (dataset.rows("train", 0, settings["events"]), dataset.rows("validation"))
+            for raw in training_and_validation(settings, dataset)
         )
         trained = cls.train(settings, rows, validation.features, validation_loss(validation))
         return preprocessing.state() | trained
