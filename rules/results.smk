@@ -18,7 +18,7 @@ rule publish:
         earlier=results.earlier,
         unless_current=results.unless_current,
     output:
-        result=update("results/{result}"),  # Snakemake must not delete a saved model first
+        result=update("results/{result}"),  # Snakemake must not delete the old one first
     wildcard_constraints:
         result="|".join([PAGES, *TABLES]),
     params:
@@ -36,18 +36,16 @@ rule publish:
 
 use rule publish as publish_figures with:
     output:
-        result=directory("results/{result}"),
+        result=update(directory("results/{result}")),
     wildcard_constraints:
         result="(tagging|aperture|boundary)/_figures",
 
 
 use rule publish as publish_tags with:
-    output:
-        result="results/{result}",
     wildcard_constraints:
         result=r"tagging/[^/]+/applied/.+\.parquet",
     params:
-        model=results.model,
+        tags=results.tags,
 
 
 rule cache:

@@ -8,11 +8,15 @@ if TYPE_CHECKING:
 
 sys.path.insert(0, snakemake.scriptdir)  # an installed copy of the library must not hide this one
 
+from quarkring.errors import UserError
 from quarkring.workflow import cache
 
 used = set(snakemake.params.used)
 print(cache.summary(used))
 if snakemake.params.prune:
-    print(f"Removed the unused steps, which freed {cache.prune(used) / 1e6:,.1f} MB.")
+    try:
+        print(f"Removed the unused steps, which freed {cache.prune(used) / 1e6:,.1f} MB.")
+    except UserError as error:
+        sys.exit(str(error))
 else:
     print("The target prune removes the steps that the present config does not use.")

@@ -14,8 +14,8 @@ from quarkring.workflow.job import logged
 
 with logged(snakemake):
     source, result = snakemake.input.source, Path(snakemake.output.result)
-    if model := snakemake.params.get("model"):
-        results.publish_tags(source, result, model)
+    if tags := snakemake.params.get("tags"):
+        results.publish_tags(source, result, **tags)
     else:
         results.publish(source, result)
     if result.name == results.PAGE and result.parent != results.RESULTS:

@@ -84,7 +84,7 @@ def test_points_over_generations_are_those_of_the_ensembles_own_curve(smoke):
 
 def test_a_claim_has_the_paired_error_of_its_events(smoke):
     claims = pd.read_csv(smoke / "results/studies/claims.csv")
-    (claim,) = claims.query("check == 'equal populations less fixed bins'").itertuples()
+    (claim,) = claims.query("check == 'equal populations minus fixed bins'").itertuples()
     tags = pd.read_parquet(smoke / "results/tagging/gaussian/predictions.parquet")
     equal, fixed = (tagging_efficiency(tags.flavour, tags.vote, b) for b in ("equal", "published"))
     assert claim.difference == pytest.approx(equal.value - fixed.value)

@@ -143,9 +143,9 @@ def test_a_claim_compares_the_points_that_it_names():
         return table[table.study == "ensemble_size"].iloc[0]
 
     level, rising = {1: 0.10, 20: 0.15, 50: 0.20, 100: 0.205}, {1: 0.1, 90: 0.15, 200: 0.2}
-    assert checked(level)[["check", "verdict"]].tolist() == ["a: 100 members less 50", "holds"]
+    assert checked(level)[["check", "verdict"]].tolist() == ["a: 100 members minus 50", "holds"]
     assert checked(level).difference == pytest.approx(0.005)
-    assert checked(rising)[["check", "verdict"]].tolist() == ["a: 200 members less 90", FAILS]
+    assert checked(rising)[["check", "verdict"]].tolist() == ["a: 200 members minus 90", FAILS]
     assert checked(level, noise=1e-3).verdict == UNCLEAR
     assert checked({1: 0.1}).check == "not measured"
     assert checked(level, lines="a").verdict == UNCLEAR

@@ -16,22 +16,14 @@ from quarkring.tagging.simulation import compare_with_targets, not_modelled, sim
 from quarkring.tagging.simulation.decays import BDecays
 from quarkring.tagging.simulation.detector import CDC, layers_crossed, reconstruct
 from quarkring.tagging.simulation.parameters import load_detector
-from quarkring.tagging.simulation.particles import (
-    ELECTRON,
-    KAON,
-    MUON,
-    PION,
-    Origin,
-    Particles,
-    on_shell,
-    species_and_charge,
-)
+from quarkring.tagging.simulation.particles import Origin, Particles, on_shell, species_and_charge
 from quarkring.tagging.simulation.transport import (
     charged_products,
     convert_photons,
     decay_in_flight,
     radiate,
 )
+from quarkring.tagging.species import ELECTRON, KAON, MUON, PION
 
 ROOT = Path(__file__).parents[2]
 DETECTOR_FILE = ROOT / "resources" / "detector.yaml"

@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from running import ROOT, copy_checkout, jobs, planned, rules, snakemake
+from running import ROOT, copy_checkout, jobs, planned, rules, run, snakemake
 
-from quarkring import UserError
 from quarkring.workflow import code, digests
 from quarkring.workflow.plan.targets import Plan
 
@@ -80,7 +79,7 @@ def test_comments_docstrings_and_layout_are_not_code():
 def test_upgrading_a_library_reruns_what_uses_it(monkeypatch, distribution, rerun, kept):
     before, version = steps(), metadata.version
     monkeypatch.setattr(metadata, "version", lambda n: "0" if n == distribution else version(n))
-    monkeypatch.setattr(code, "_versions", code._versions.__wrapped__)
+    monkeypatch.setattr(code, "distribution_versions", code.distribution_versions.__wrapped__)
     assert rerun <= (changed := renamed(before, steps()))
     assert not changed & kept
 
@@ -96,6 +95,9 @@ def test_upgrading_a_library_reruns_what_uses_it(monkeypatch, distribution, reru
         ("import sys\nsys.path.insert(0, 'lib')\nimport helper", "lib/helper.py"),
         ("import on_the_path", "elsewhere/on_the_path.py"),
         ("angles = open('angles.txt').read()", "angles.txt"),
+        ("angles = Path(__file__).parent / 'data' / 'k.txt'", "data/k.txt"),
+        ("angles = open(f'k_{n}.txt')", "k_3.txt"),
+        ("import_module(f'maps.{name}')", "maps/ring.py"),
     ],
 )
 def test_what_a_users_circuit_imports_or_reads_is_part_of_it(monkeypatch, tmp_path, source, file):
@@ -112,13 +114,19 @@ def test_what_a_users_circuit_imports_or_reads_is_part_of_it(monkeypatch, tmp_pa
     assert {"pca", "train"} <= renamed(before, steps(config))
 
 
-def test_an_import_that_cannot_be_followed_is_refused(monkeypatch, tmp_path):
-    Path("hidden_helper.py").write_text("")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(sys.modules, "hidden_helper", __import__("hidden_helper"))
-    code.check_all_watched(["hidden_helper", "json", "pytest"], ["hidden_helper.py"])
-    with pytest.raises(UserError, match=r"hidden_helper\.py in a way that cannot be followed"):
-        code.check_all_watched(["hidden_helper"], [])
+@pytest.mark.parametrize("use", ["open('hid' + 'den.py').read()", "__import__('hid' + 'den')"])
+def test_a_file_that_cannot_be_found_from_the_source_is_refused(tmp_path, use):
+    Path("hidden.py").write_text("")
+    Path("mine.py").write_text(f"import json, pytest, sys\nsys.path.insert(0, '.')\n{use}")
+    program = """
+import runpy, sys
+from quarkring.workflow.user_code import reading_only
+with reading_only(sys.argv[1:]):
+    runpy.run_path("mine.py")
+"""
+    words, path = [sys.executable, "-c", program, "mine.py"], {"PYTHONPATH": str(ROOT / "scripts")}
+    run([*words, "hidden.py"], tmp_path, **path)
+    assert "hidden.py, which cannot be found" in run(words, tmp_path, False, **path)
 
 
 def test_a_new_kind_of_model_takes_one_package_and_one_line(again, tmp_path):

@@ -162,6 +162,8 @@ def test_the_histories_that_snakemake_alone_gets_wrong(analysis):
 
     file.write_text(f"# A comment.\n{text.replace('AdaBoost on one', 'Boosting on one')}")
     (analysis.folder / "events.csv").touch()
+    (analysis.folder / "results/tagging/first/predictions.parquet").touch()
+    (analysis.folder / "results/tagging/_figures/note.txt").write_text("mine")
     assert "Nothing to be done" in analysis.run()
 
     analysis.delete(".snakemake", "results/cache")
@@ -190,6 +192,7 @@ def test_leaving_the_run_pruning_and_changing_a_file_during_a_run(analysis):
 
     assert "unused MB" in analysis.run("cache")
     assert predictions() == 2
+    assert "uses nothing in the cache" in analysis.run("prune", n_test=99, succeeds=False)
     analysis.run("prune")
     assert predictions() == 1
     (analysis.folder / "results/tagging/summary.csv").unlink()
@@ -200,7 +203,12 @@ def test_leaving_the_run_pruning_and_changing_a_file_during_a_run(analysis):
     )
 
     model = "results/tagging/first/model.npz"
+    assert "which this run would replace" in analysis.run(
+        model, "apply", n_test=99, apply_with=model, succeeds=False
+    )
+    (note := analysis.folder / "results/tagging/_figures/note.txt").write_text("mine")
     analysis.run("tagging", run=["second"], apply_with=model)
+    assert note.read_text() == "mine"
     assert (analysis.folder / model).read_bytes() == before["first/model.npz"]
 
     # A file that changes during a run stops it.

@@ -5,7 +5,7 @@ jobs that train it. Planning imports every spec, so none may import anything hea
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
@@ -63,6 +63,7 @@ class Spec(ConfigSection):
     n_validation: Count | None = None
 
     needs_tracks: ClassVar[bool] = False
+    modules_by_name: ClassVar[Sequence[str]] = ()  # that its model may import, beside its own
     size_key: ClassVar[str]  # the key that sets its number of training rows
     # Keys for which the votes of one model hold those of all models with a lower value.
     cumulative_keys: ClassVar[tuple[str, ...]] = ()

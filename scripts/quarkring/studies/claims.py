@@ -21,14 +21,14 @@ COLUMNS = [
 
 def one_svm_overfits(studies: Studies) -> Checks:
     found = largest(pairs(studies["overfitting"], at("rows", "test"), "one SVM", "train"), "x")
-    text = "{x} events: training events, less twice test events"
+    text = "{x} events: training events, minus twice test events"
     yield Check("overfitting", text, found, above=0, times=2)
 
 
 def ensembles_double_the_efficiency(studies: Studies) -> Checks:
     for other, text, control in (
-        ("one SVM", "{x} events: the ensemble, less twice one SVM", False),
-        ("one SVM, by its margin", "the ensemble, less twice one SVM by its margin", True),
+        ("one SVM", "{x} events: the ensemble, minus twice one SVM", False),
+        ("one SVM, by its margin", "the ensemble, minus twice one SVM by its margin", True),
     ):
         found = largest(pairs(studies["overfitting"], at("line", other), "boosted ensemble"), "x")
         yield Check("overfitting", text, found, above=0, times=2, control=control)
@@ -36,61 +36,61 @@ def ensembles_double_the_efficiency(studies: Studies) -> Checks:
 
 def boosting_adds_more(studies: Studies) -> Checks:
     found = largest(pairs(studies["boosting"], at_smallest("x")), "x", "by")
-    text = "{line}, {by} events a member: generation {x} less {other_x}"
+    text = "{line}, {by} events per member: generation {x} minus {other_x}"
     yield Check("boosting", text, found, above=0, at_least=2)
 
 
 def gains_level_off(studies: Studies) -> Checks:
     found = largest(pairs(studies["ensemble_size"], at_half_x), "x")
-    text = "{line}: {x} members less {other_x}"
+    text = "{line}: {x} members minus {other_x}"
     yield Check("ensemble_size", text, found, below=0.01, at_least=2, fails_from=200)
 
 
 def penalty_and_binning_matter_little(studies: Studies) -> Checks:
     found = pairs(studies["penalty"], at("x", 1), "one SVM")
-    yield Check("penalty", "one SVM: C = {x} less C = 1", found, -0.02, 0.02, at_least=2)
+    yield Check("penalty", "one SVM: C = {x} minus C = 1", found, -0.02, 0.02, at_least=2)
     found = pairs(studies["binning"], at("line", "fixed bins"), "equal populations")
-    yield Check("binning", "equal populations less fixed bins", found, -0.01, 0.01)
+    yield Check("binning", "equal populations minus fixed bins", found, -0.01, 0.01)
 
 
 def depth_helps(studies: Studies) -> Checks:
     for line, control in (("fixed scale", False), ("equal median K", True)):
         for study, text in (
-            ("qubit_depth", "qubit, {line}: {by} layers less {other_by}"),
-            ("gaussian_depth", "Gaussian, {line}: depth {by} less {other_by}"),
+            ("qubit_depth", "qubit, {line}: {by} layers minus {other_by}"),
+            ("gaussian_depth", "Gaussian, {line}: depth {by} minus {other_by}"),
         ):
             found = largest(pairs(studies[study], at_smallest("by"), line), "x", "by")
             yield Check(study, text, found, above=0, control=control)
     found = largest(pairs(studies["depth"], at_smallest("x")), "x")
-    text = "Gaussian, all features: depth {x} less {other_x}"
+    text = "Gaussian, all features: depth {x} minus {other_x}"
     yield Check("depth", text, found, above=0, control=True)
 
 
 def more_components_help(studies: Studies) -> Checks:
     found = pairs(studies["components"], at_half_x)
-    yield Check("components", "{line}: {x} components less {other_x}", found, above=0, at_least=4)
+    yield Check("components", "{line}: {x} components minus {other_x}", found, above=0, at_least=4)
 
 
 def gaussian_beats_qubit(studies: Studies) -> Checks:
     found = largest(pairs(studies["boosting"], at("line", "qubit"), "gaussian"), "x", "by")
-    yield Check("boosting", "{by} events a member: Gaussian less qubit", found, above=0)
+    yield Check("boosting", "{by} events per member: Gaussian minus qubit", found, above=0)
 
 
 def ensembles_come_close_to_a_bdt(studies: Studies) -> Checks:
     found = largest(pairs(studies["learning_curve"], at("line", "bdt"), "gaussian"), "x")
-    text = "{x} events: the Gaussian ensemble less the BDT, which also gets context and symmetry"
+    text = "{x} events: the Gaussian ensemble minus the BDT, which also gets context and symmetry"
     yield Check("learning_curve", text, found, above=-0.02)
 
 
 def accuracy_levels_off(studies: Studies) -> Checks:
     found = [pair for pair in pairs(studies["vqc_layers"], at("x", 2)) if pair[0].x > 2]
-    yield Check("vqc_layers", "{x} layers less 2", found, below=0.02, at_least=5)
+    yield Check("vqc_layers", "{x} layers minus 2", found, below=0.02, at_least=5)
 
 
 def angle_beats_amplitude(studies: Studies) -> Checks:
     points = studies["training_size"]
     found = pairs(points, at("line", "vqc_amplitude"), "vqc_angle")
-    yield Check("training_size", "{x} particles: angle less amplitude", found, above=0, at_least=3)
+    yield Check("training_size", "{x} particles: angle minus amplitude", found, above=0, at_least=3)
     raw = pairs(points, at("line", "vqc_amplitude, raw read-out"), "vqc_angle, raw read-out")
     text = "{x} particles: the same with the raw read-out"
     yield Check("training_size", text, largest(raw, "x"), above=0, control=True)
@@ -99,12 +99,12 @@ def angle_beats_amplitude(studies: Studies) -> Checks:
 def vqc_beats_ann(studies: Studies) -> Checks:
     for network in ("ann", "ann_108"):
         found = pairs(studies["training_size"], at("line", network), "vqc_angle")
-        yield Check("training_size", "{x} particles: VQC less {other}", found, above=0, at_least=3)
+        yield Check("training_size", "{x} particles: VQC minus {other}", found, above=0, at_least=3)
 
 
 def noise_makes_no_difference(studies: Studies) -> Checks:
     found = pairs(studies["noise"], at("x", None))
-    yield Check("noise", "{x} less ideal", found, -0.03, 0.03, at_least=3)
+    yield Check("noise", "{x} minus ideal", found, -0.03, 0.03, at_least=3)
 
 
 CLAIMS: dict[str, Callable[[Studies], Checks]] = {

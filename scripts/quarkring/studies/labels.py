@@ -11,10 +11,10 @@ ROWS = {"tagging": "events", "aperture": "particles"}
 _KEYS = {
     "C": "penalty C",
     "events": "training {rows}",
-    "events_per_member": "{rows} a member",
+    "events_per_member": "{rows} per member",
     "kernel.depth": "depth (operations)",
     "kernel.layers": "layers",
-    "kernel.shots": "shots an overlap",
+    "kernel.shots": "shots per overlap",
     "max_iter": "evaluations",
     "noise": "simulated device",
     "pca": "principal components",

@@ -50,6 +50,13 @@ def _bytes(entry: Path) -> int:
     )
 
 
+def folders_holding(files: Iterable[str]) -> list[str]:
+    """The steps' folders in which any of these files lie."""
+    top = Path(CACHE).resolve()
+    inside = [path for file in files if (path := Path(file).resolve()).is_relative_to(top)]
+    return [str(Path(CACHE, *path.relative_to(top).parts[:2])) for path in inside]
+
+
 def summary(used: Collection[str]) -> str:
     """A table of the cache's size by rule, and of the part that is not among the `used` folders."""
     rows: dict[str, list[float]] = {}
@@ -68,8 +75,13 @@ def summary(used: Collection[str]) -> str:
 
 def prune(used: Collection[str]) -> int:
     """Remove every folder that is not `used`, with its log. Returns the number of bytes freed."""
-    freed = 0
-    for entry in sorted(Path(CACHE).glob("*/*")):
+    freed, entries = 0, sorted(Path(CACHE).glob("*/*"))
+    if entries and not any(str(entry) in used for entry in entries):
+        raise UserError(
+            "This config uses nothing in the cache, so nothing was removed. Give the --configfile "
+            f"and --sdm of your runs, or delete {CACHE} if you want none of it."
+        )
+    for entry in entries:
         if str(entry) not in used:
             freed += _bytes(entry)
             if entry.is_symlink() or entry.is_file():

@@ -77,6 +77,10 @@ def _parse_python(path: Path) -> dict[str, Any]:
                 imports += [package + alias.name for alias in names]
             case ast.Constant(str(text)):
                 texts.append(text)
+            case ast.JoinedStr(parts):
+                texts.append(
+                    "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in parts)
+                )
     return {"digest": digest(ast.unparse(tree)), "imports": imports, "texts": texts}
 
 
@@ -86,7 +90,7 @@ def _is_docstring(node: Any) -> bool:
 
 def parsed_python(path: Path) -> dict[str, Any]:
     """A file's `digest` without comments, docstrings or layout; its `imports` and `texts`."""
-    return remembered(path, _parse_python, [sys.version, file_status(__file__)[1:3]])
+    return remembered(path, _parse_python, file_status(__file__)[1:3])
 
 
 def _parse_yaml(path: Path) -> str:

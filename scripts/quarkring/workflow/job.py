@@ -9,7 +9,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,8 +17,8 @@ from typing import Any
 
 from quarkring.errors import UserError
 from quarkring.workflow.cache import check_sizes, store
-from quarkring.workflow.code import check_all_watched
-from quarkring.workflow.digests import file_status, fingerprint
+from quarkring.workflow.digests import fingerprint
+from quarkring.workflow.user_code import reading_only
 
 
 @dataclass(frozen=True)
@@ -73,16 +73,14 @@ def run_step(snakemake: Any) -> None:
         partial.mkdir()
         try:
             main = _load(step["script"])
-            loaded = set(sys.modules)
             outputs = {key: partial / Path(path).name for key, path in snakemake.output.items()}
-            main(
-                Job(
-                    snakemake.input, SimpleNamespace(**outputs), step["settings"], snakemake.threads
-                )
+            job = Job(
+                snakemake.input, SimpleNamespace(**outputs), step["settings"], snakemake.threads
             )
-            _check_unchanged(step["watched"])
-            if snakemake.input.get("circuit"):
-                check_all_watched(sys.modules.keys() - loaded, step["watched"])
+            circuit = snakemake.input.get("circuit")
+            with reading_only(circuit) if circuit else nullcontext():
+                main(job)
+            _check_unchanged(step["fingerprints"])
             store(partial, folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
@@ -99,8 +97,8 @@ def _load(script: str) -> Any:
     return main
 
 
-def _check_unchanged(watched: Mapping[str, tuple[list[int], str]]) -> None:
+def _check_unchanged(fingerprints: Mapping[str, str]) -> None:
     """The step's name promises the files as they were when the run was planned."""
-    for file, (status, planned) in watched.items():
-        if file_status(file) != status and fingerprint(file) != planned:
+    for file, planned in fingerprints.items():
+        if fingerprint(file) != planned:
             raise UserError(f"{file} has changed since this run started. Run again.")

@@ -7,12 +7,12 @@ has become of the cache or of .snakemake/.
 import json
 import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from quarkring.workflow.digests import checksum, digest
+from quarkring.workflow.digests import checksum
 
 RESULTS = Path("results")
 RECORDS = RESULTS / ".records"
@@ -31,26 +31,34 @@ def _record(result: Path) -> dict[str, Any]:
         return {}
 
 
-def _write_record(result: Path, **record: str) -> None:
+def _write_record(result: Path, **record: Any) -> None:
     _record_path(result).parent.mkdir(parents=True, exist_ok=True)
     _record_path(result).write_text(json.dumps(record))
 
 
 def _content(path: Path) -> str | None:
-    if path.is_dir():
-        return digest({file.name: _content(file) for file in path.glob("[!.]*")})
-    return checksum(path) if path.exists() else None
+    return checksum(path) if path.is_file() else None
+
+
+def _recorded(folder: Path) -> list[Path]:
+    """The results in a folder, at any depth."""
+    records = sorted((RECORDS / folder.relative_to(RESULTS)).rglob("*.record"))
+    return [RESULTS / record.relative_to(RECORDS).with_suffix("") for record in records]
 
 
 def is_current(result: Path, source: str) -> bool:
-    """Whether a result is an unchanged copy of the file that the present plan makes."""
+    """Whether a result is an unchanged copy of what the present plan makes."""
     record = _record(result)
-    return record.get("source") == source and record.get("content") == _content(result)
+    if record.get("source") != source:
+        return False
+    if "files" in record:
+        return all(is_current(result / name, f"{source}/{name}") for name in record["files"])
+    return record.get("content") == _content(result)
 
 
 def supersede(result: Path) -> None:
     """Move a result out of the way. It may be the only copy, so it is never deleted."""
-    while result.exists():
+    while result.is_file():
         target = SUPERSEDED / time.strftime("%Y-%m-%d_%H-%M-%S") / result.relative_to(RESULTS)
         if target.exists():
             time.sleep(0.1)
@@ -62,56 +70,68 @@ def supersede(result: Path) -> None:
     _record_path(result).unlink(missing_ok=True)
 
 
-def publish(source: str, result: Path) -> None:
-    """Replace a result by a copy of its source, and withdraw what was made from the old one."""
+def _withdraw(result: Path) -> None:
+    """Remove a page or a figure, which the cache can give again, unless it has been edited."""
+    with suppress(FileNotFoundError):
+        if _record(result).get("content") == _content(result):
+            result.unlink()
+        supersede(result)
+
+
+def _copy(source: str, result: Path, keep_old: bool, **record: Any) -> None:
     partial = result.with_name(f".{result.name}.partial")
     result.parent.mkdir(parents=True, exist_ok=True)
-    if Path(source).is_dir():
-        shutil.rmtree(partial, ignore_errors=True)
-        shutil.copytree(source, partial)
-    else:
-        shutil.copyfile(source, partial)
-    record, old, new = _record(result), _content(result), _content(partial)
-    if old not in (None, new):
-        edited = record.get("content", old) != old
-        if edited or result.name == MODEL:
-            supersede(result)
-    if result.name == MODEL and record.get("content", old) != new:
-        _supersede_tags(result.parent, record.get("content", old))
-    if record.get("source") != source and TAGS not in result.parts[3:4]:
-        for page in {RESULTS / PAGE, RESULTS / result.parts[1] / PAGE} - {result}:
-            _withdraw_page(page)
+    shutil.copyfile(source, partial)
+    old, new = _content(result), checksum(source)
+    edited = _record(result).get("content", old) != old
+    if old not in (None, new) and (keep_old or edited):
+        supersede(result)
     # The record comes last: until it is written, the result does not count as current.
     partial.replace(result)
-    _write_record(result, source=source, content=str(new))
+    _write_record(result, source=source, content=new, **record)
 
 
-def _withdraw_page(page: Path) -> None:
-    """A page is made again from the cache, unless it has been edited."""
-    with suppress(FileNotFoundError, NotADirectoryError):
-        if _record(page).get("content") == _content(page):
-            page.unlink()
-        supersede(page)
+def publish(source: str, result: Path) -> None:
+    """Replace a result by a copy of its source, and withdraw what was made from the old one."""
+    if _record(result).get("source") != source:
+        for page in {RESULTS / PAGE, RESULTS / result.parts[1] / PAGE} - {result}:
+            if page.is_file():
+                _withdraw(page)
+    if result.name == MODEL and (old := _record(result).get("content")) != checksum(source):
+        _supersede_tags(result.parent, old)
+    if not Path(source).is_dir():
+        _copy(source, result, keep_old=result.name == MODEL)
+        return
+    names = sorted(file.name for file in Path(source).glob("[!.]*"))
+    for earlier in _recorded(result):
+        if earlier.name not in names:
+            _withdraw(earlier)
+    for name in names:
+        _copy(f"{source}/{name}", result / name, keep_old=False)
+    _write_record(result, source=source, files=names)
 
 
 def _supersede_tags(tagger: Path, model: str | None) -> None:
-    """The files that were tagged with a model of this checksum, which is no longer the tagger's."""
-    if _record(tagger / TAGS).get("model", model) == model:
-        supersede(tagger / TAGS)
+    """The files that were tagged with the model of this checksum."""
+    for tags in _recorded(tagger / TAGS):
+        if _record(tags).get("model") == model:
+            supersede(tags)
 
 
-def publish_tags(source: str, result: Path, model: str) -> None:
-    """A folder of tagged files only ever holds the tags of one model."""
-    from filelock import FileLock  # which takes longer to import than most copies do
+def publish_tags(source: str, result: Path, model: str, inputs: Mapping[str, str]) -> None:
+    """`inputs` is the file behind each name that the present plan gives to tags.
 
-    folder, made_by = RESULTS.joinpath(*result.parts[1:4]), checksum(model)
-    RECORDS.mkdir(exist_ok=True)
-    with FileLock(RECORDS / "tags.lock"):
-        if _record(folder).get("model") != made_by:
-            for file in list(folder.rglob("*.parquet")):
-                supersede(file)
-            _write_record(folder, model=made_by)
-    publish(source, result)
+    Tags from earlier runs stay, unless they are by another model or of one of those files.
+    """
+    folder, made_by = Path(*result.parts[:4]), checksum(model)
+    planned = {folder / f"{name}.parquet": file for name, file in inputs.items()}
+    retagged = set(inputs.values())
+    for earlier in set(_recorded(folder)) - planned.keys():
+        record = _record(earlier)
+        if record.get("model") != made_by or record.get("input") in retagged:
+            supersede(earlier)
+    record = {"model": made_by, "input": planned[result]}
+    _copy(source, result, not record.items() <= _record(result).items(), **record)
 
 
 def supersede_others(folder: Path, planned: Collection[str], in_use: Collection[str]) -> None:
@@ -120,12 +140,13 @@ def supersede_others(folder: Path, planned: Collection[str], in_use: Collection[
     Tagged files stay for as long as their model does. So do the saved models that are `in_use`.
     """
     kept = {Path(file).resolve() for file in in_use}
-    for record in sorted((RECORDS / folder.relative_to(RESULTS)).rglob("*.record")):
-        result = RESULTS / record.relative_to(RECORDS).with_suffix("")
-        if str(result) in planned or TAGS in result.parts[3:4] or result.resolve() in kept:
+    for result in _recorded(folder):
+        current = str(result) in planned or str(result.parent) in planned
+        if current or TAGS in result.parts[3:4] or result.resolve() in kept:
             continue
         if result.name == MODEL:
             _supersede_tags(result.parent, _record(result).get("content"))
         supersede(result)
-        with suppress(OSError):  # unless it is empty now
-            result.parent.rmdir()
+        for emptied in (result.parent / TAGS, result.parent):
+            with suppress(OSError):
+                emptied.rmdir()

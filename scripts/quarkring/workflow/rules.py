@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from quarkring.errors import UserError
 from quarkring.memory import machine_bytes
 from quarkring.paths import find_files
 from quarkring.workflow import internals
-from quarkring.workflow.cache import CACHE
+from quarkring.workflow.cache import CACHE, folders_holding
 from quarkring.workflow.config.loading import check_yaml_text
 from quarkring.workflow.digests import STATE
 from quarkring.workflow.plan.steps import Step
@@ -32,6 +32,15 @@ def _config_errors() -> Iterator[None]:
         yield
     except (UserError, OSError) as error:
         raise SystemExit(f"Config error: {error}") from None
+
+
+def saved_models_in_use(plan: Plan) -> list[str]:
+    """Those that the config names, which stay where they are when they leave `run`."""
+    files = []
+    for pattern in plan.config.tagging.apply_with:
+        with suppress(UserError):
+            files += find_files("tagging.apply_with", [pattern])
+    return files
 
 
 class StepRules:
@@ -89,7 +98,9 @@ class StepRules:
         """Files that no rule makes. Their contents are in the step's name, so dates are ignored."""
 
         def files(wildcards: Any) -> list[str]:
-            paths = self._step(wildcards).files[name]
+            step = self._step(wildcards)
+            self._check_memory(step)
+            paths = step.files[name]
             # As an absolute path, a file under results/ is not taken for an output of this run.
             return [
                 ancient(str(Path(p).absolute()) if p.startswith("results/") else p) for p in paths
@@ -104,10 +115,10 @@ class StepRules:
         return [ancient(step.settings["model"])] if step.after else []
 
     def params(self, wildcards: Any) -> dict[str, Any]:
-        step, seen = self._step(wildcards), self.plan.steps.seen
+        step, fingerprint = self._step(wildcards), self.plan.steps.fingerprint
         files = [*map(str, step.code), *(file for paths in step.files.values() for file in paths)]
-        watched = {file: seen(file) for file in files}
-        return {"script": str(step.script), "settings": step.settings, "watched": watched}
+        fingerprints = {file: fingerprint(file) for file in files}
+        return {"script": str(step.script), "settings": step.settings, "fingerprints": fingerprints}
 
     def memory(self, wildcards: Any) -> int:
         return self._step(wildcards).resources.memory_mb
@@ -125,7 +136,10 @@ class StepRules:
         with _config_errors():
             for target in ("all", "apply") if self.plan.config.tagging.apply else ("all",):
                 self.plan.results(target)
-        return [step.folder for step in self.plan.steps.planned.values()]
+        steps = self.plan.steps.planned.values()
+        given = [file for step in steps for files in step.files.values() for file in files]
+        given += saved_models_in_use(self.plan)
+        return [step.folder for step in steps] + folders_holding(given)
 
     def _step(self, wildcards: Any) -> Step:
         key, planned = (wildcards.rule, wildcards.step), self.plan.steps.planned
@@ -158,13 +172,18 @@ class ResultRules:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        self._is_current = cache(lambda path: is_current(Path(path), self._source(Path(path))))
+        self._replaced: set[Path] = set()
+        self._tagging_with: set[Path] = set()
 
     def of(self, target: str) -> InputFunction:
         """Every named result of a target."""
         return lambda wildcards: list(self._results(target))
 
     def source(self, wildcards: Any) -> str:
-        path = Path("results", wildcards.result)
+        return self._source(Path("results", wildcards.result))
+
+    def _source(self, path: Path) -> str:
         if str(path) not in (results := self._results(self._target(path))):
             raise SystemExit(f"Config error: the present config does not make {path}.")
         return results[str(path)]
@@ -174,7 +193,10 @@ class ResultRules:
         path = Path("results", wildcards.result)
         self.source(wildcards)
         with _config_errors():
-            return self.plan.earlier_results(self._target(path), str(path))
+            earlier = self.plan.earlier_results(self._target(path), str(path))
+        # Where both are current, neither's date matters.
+        current = self._is_current(str(path))
+        return [ancient(one) if current and self._is_current(one) else one for one in earlier]
 
     def unless_current(self, wildcards: Any) -> str:
         """A file that is newer than the result, and whose date counts only if that is not current.
@@ -183,24 +205,28 @@ class ResultRules:
         own records are gone.
         """
         path, clock = Path("results", wildcards.result), self._clock
-        if is_current(path, self.source(wildcards)):
+        if self._target(path) == "apply":
+            self._tagging_with |= {Path(file).resolve() for file in saved_models_in_use(self.plan)}
+        self._replaced |= set() if self._is_current(str(path)) else {path.resolve()}
+        if both := self._replaced & self._tagging_with:
+            raise SystemExit(
+                f"Config error: tagging.apply_with names {both.pop()}, which this run would "
+                "replace. Run one target at a time, or copy that model out of results/."
+            )
+        if self._is_current(str(path)):
             return ancient(str(clock))
         dated = path / ".snakemake_timestamp" if path.is_dir() else path
         if dated.exists() and dated.stat().st_mtime >= (now := clock.stat().st_mtime):
             os.utime(dated, (now - 2, now - 2))  # it came from a machine whose clock is ahead
         return str(clock)
 
-    def model(self, wildcards: Any) -> str:
-        """The file of the model that made some tags."""
-        return self.plan.apply.models[Path(wildcards.result).parts[1]]
+    def tags(self, wildcards: Any) -> dict[str, Any]:
+        """The file of a tagger's model, and the input of each file that it tags."""
+        tagger, apply = Path(wildcards.result).parts[1], self.plan.apply
+        return {"model": apply.models[tagger], "inputs": apply.files}
 
     def models_in_use(self, wildcards: Any) -> list[str]:
-        """The saved models that the config names, which are never moved."""
-        files = []
-        for pattern in self.plan.config.tagging.apply_with:
-            with suppress(UserError):
-                files += find_files("tagging.apply_with", [pattern])
-        return files
+        return saved_models_in_use(self.plan)
 
     @cached_property
     def _clock(self) -> Path:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 from quarkring import registry
 from quarkring.errors import UserError
 from quarkring.learn.ensemble.kernel_spec import GaussianSpec, KernelSpec, QubitSpec, parse_kernel
-from quarkring.learn.ensemble.kernels import kernel_module
+from quarkring.learn.ensemble.kernels import KERNEL_MODULES, kernel_module
 from quarkring.learn.ensemble.resources import EnsembleResources
 from quarkring.learn.spec import FitSpec, ModelSteps, Planner, Spec
 from quarkring.quantum.limits import MAX_MEASURED_ROWS
@@ -28,6 +28,7 @@ class EnsembleSpec(Spec):
     vote: Annotated[Literal["sign", "margin"], Word] = "sign"
 
     nested = dict.fromkeys((*GaussianSpec.model_fields, *QubitSpec.model_fields), "kernel")
+    modules_by_name = KERNEL_MODULES
     size_key = "members"
     cumulative_keys = ("members", "generations")
 

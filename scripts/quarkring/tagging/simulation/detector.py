@@ -12,7 +12,7 @@ from quarkring.tagging.simulation.parameters import (
     SpuriousSource,
     on_curve,
 )
-from quarkring.tagging.simulation.particles import MASSES, Origin, Particles, direction
+from quarkring.tagging.simulation.particles import Origin, Particles, direction
 from quarkring.tagging.simulation.transport import (
     Helices,
     charged_products,
@@ -20,6 +20,7 @@ from quarkring.tagging.simulation.transport import (
     decay_in_flight,
     radiate,
 )
+from quarkring.tagging.species import MASSES
 
 PXD, SVD, CDC = range(3)
 HITS_PER_LAYER = (1, 2, 1)

@@ -14,16 +14,8 @@ from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, RANKS
 from quarkring.tagging.simulation import validation
 from quarkring.tagging.simulation.detector import CDC, PXD, SVD, ReconstructedTracks, reconstruct
 from quarkring.tagging.simulation.parameters import load_detector
-from quarkring.tagging.simulation.particles import (
-    ELECTRON,
-    KAON,
-    MASSES,
-    MUON,
-    PION,
-    PROTON,
-    boost,
-    on_shell,
-)
+from quarkring.tagging.simulation.particles import boost, on_shell
+from quarkring.tagging.species import ELECTRON, KAON, MASSES, MUON, PION, PROTON
 
 BLOCK = 20_000  # events in memory at once
 EVENT_NUMBERS_PER_CHUNK = 10**9

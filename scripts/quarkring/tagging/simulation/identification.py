@@ -17,16 +17,9 @@ from quarkring.tagging.simulation.parameters import (
     Radiator,
     on_curve,
 )
-from quarkring.tagging.simulation.particles import (
-    ELECTRON,
-    KAON,
-    MASSES,
-    MUON,
-    NOTHING,
-    PION,
-    Origin,
-)
+from quarkring.tagging.simulation.particles import Origin
 from quarkring.tagging.simulation.transport import Helices
+from quarkring.tagging.species import ELECTRON, KAON, MASSES, MUON, NOTHING, PION
 
 LOWEST_BETA_GAMMA = 0.05  # Bethe's formula fails below about this
 

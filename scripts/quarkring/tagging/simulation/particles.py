@@ -6,11 +6,8 @@ from typing import Self
 
 import numpy as np
 
-# The species that leave tracks, in the order of detector_parameters.SPECIES.
-ELECTRON, MUON, PION, KAON, PROTON = range(5)
-NOTHING = -1
-PDG_CODES = np.array([11, 13, 211, 321, 2212])
-MASSES = np.array([0.000510999, 0.1056584, 0.1395704, 0.493677, 0.9382721])
+from quarkring.tagging.species import ELECTRON, NOTHING, PDG_CODES, PION
+
 PHOTON_CODE = 22
 
 

@@ -7,13 +7,7 @@ import numpy as np
 
 from quarkring.tagging.simulation.parameters import Geometry
 from quarkring.tagging.simulation.particles import (
-    ELECTRON,
-    KAON,
-    MASSES,
-    MUON,
-    NOTHING,
     PHOTON_CODE,
-    PION,
     Origin,
     Particles,
     Table,
@@ -22,6 +16,7 @@ from quarkring.tagging.simulation.particles import (
     on_shell,
     species_and_charge,
 )
+from quarkring.tagging.species import ELECTRON, KAON, MASSES, MUON, NOTHING, PION
 
 GEV_PER_TESLA_CM = 0.00299792458
 PI0_MASS = 0.1349768

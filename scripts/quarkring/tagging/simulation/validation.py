@@ -7,15 +7,8 @@ import numpy as np
 from quarkring.errors import UserError
 from quarkring.tagging.simulation.detector import CDC, PXD, ReconstructedTracks
 from quarkring.tagging.simulation.parameters import SPECIES, Detector, Targets, WorkingPoint
-from quarkring.tagging.simulation.particles import (
-    ELECTRON,
-    KAON,
-    MUON,
-    PION,
-    Origin,
-    Particles,
-    species_and_charge,
-)
+from quarkring.tagging.simulation.particles import Origin, Particles, species_and_charge
+from quarkring.tagging.species import ELECTRON, KAON, MUON, PION
 
 Counts = dict[str, np.ndarray]
 Row = tuple[str, str, str]  # quantity, target, simulated

@@ -8,7 +8,7 @@ Momenta are in GeV in the centre-of-mass frame, and lengths in cm.
 import numpy as np
 
 from quarkring.fast.jit import compiled
-from quarkring.tagging.simulation.particles import KAON, MASSES, PION, PROTON
+from quarkring.tagging.species import KAON, MASSES, PION, PROTON
 
 BOOST = 0.287  # βγ of the Υ(4S)
 # A rough impact-parameter resolution, a ⊕ b/(p sin^1.5 θ). It only weights and scales distances.

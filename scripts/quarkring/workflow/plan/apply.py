@@ -9,10 +9,10 @@ from typing import Any
 
 from quarkring import registry
 from quarkring.errors import UserError
-from quarkring.learn.ensemble.kernels import KERNEL_MODULES
 from quarkring.paths import find_files
 from quarkring.resources import JobResources, fixed_resources
 from quarkring.workflow.config.sections import TaggingConfig
+from quarkring.workflow.config.specs import SPECS
 from quarkring.workflow.plan.steps import Steps
 from quarkring.workflow.plan.tagging import TaggingPlan
 
@@ -35,7 +35,8 @@ class ApplyPlan:
         self.results: dict[str, str] = {}
         self.models = _saved_models(settings.apply_with)
         for name, file in self.models.items():
-            modules = [*registry.all_model_modules(), *KERNEL_MODULES]
+            modules = registry.all_model_modules()
+            modules += [module for spec in SPECS.values() for module in spec.modules_by_name]
             self._tag(name, SAVED_MODEL, [file], modules=modules)
         for name, model in ({} if settings.apply_with else tagging().models).items():
             saved = tagging().saved[name]

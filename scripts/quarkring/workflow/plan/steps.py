@@ -9,7 +9,7 @@ from typing import Any
 from quarkring.resources import LIGHT, JobResources
 from quarkring.workflow.cache import CACHE
 from quarkring.workflow.code import LibraryCode, library_versions
-from quarkring.workflow.digests import digest, file_status, fingerprint
+from quarkring.workflow.digests import digest, fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Steps:
             if path.parent.name != "quarkring"
         }
         self._code = cache(self._code_of)
-        self.seen = cache(self._see)
+        self.fingerprint = cache(fingerprint)
 
     def add(
         self,
@@ -93,7 +93,7 @@ class Steps:
         after, files, path = list(dict.fromkeys(after)), files or {}, self._scripts[script or rule]
         code, code_digest = self._code(path, tuple(modules))
         contents = {
-            key: [[self.shown(file), self.seen(file)[1]] for file in paths]
+            key: [[self.shown(file), self.fingerprint(file)] for file in paths]
             for key, paths in files.items()
         }
         name = f"{label}-{digest([settings, [s.folder for s in after], contents, code_digest])}"
@@ -123,10 +123,7 @@ class Steps:
             return {"conda": fingerprint(self.environment)}
         return library_versions(libraries)
 
-    def _see(self, file: str) -> tuple[list[int], str]:
-        return file_status(file), fingerprint(file)
-
     def _code_of(self, script: Path, modules: tuple[str, ...]) -> tuple[list[Path], str]:
         files, libraries = self._library.of(script, modules)
-        sources = sorted([file.name, self.seen(str(file))[1]] for file in files)
+        sources = sorted([file.name, self.fingerprint(str(file))] for file in files)
         return files, digest([sources, self.versions(libraries)])

@@ -7,10 +7,10 @@ from typing import Any
 
 from quarkring.learn.spec import ModelSteps, Spec
 from quarkring.paths import find_files
-from quarkring.workflow.code import user_code
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.digests import digest
 from quarkring.workflow.plan.steps import Step, Steps
+from quarkring.workflow.user_code import user_code
 
 
 @dataclass(frozen=True)
