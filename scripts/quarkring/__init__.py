@@ -24,7 +24,7 @@ _MODULES = {
     "VQC": "learn.vqc.estimator",
     "find_aperture": "aperture.acceptance.search",
     "load_model": "learn.saved_model",
-    "load_ring": "aperture.lattice.rings",
+    "load_ring": "aperture.lattice.loading",
     "read_events": "tagging.events.read",
     "tagging_efficiency": "tagging.efficiency",
 }

@@ -13,13 +13,18 @@ CLOSURE = 1e-8  # m and rad, by which a closed orbit may miss itself after a tur
 GROWTH = 1e-5  # a turn; AT's transfer matrices are finite differences, and good to less
 
 
+def has_aperture(element: at.Element) -> bool:
+    limits = vars(element).keys() & set(APERTURE_ATTRIBUTES)
+    return element.PassMethod in APERTURE_INTEGRATORS or bool(limits)
+
+
 def without_apertures(ring: at.Lattice) -> at.Lattice:
     """The ring with no vacuum chamber. Elements that had none are shared with `ring`."""
     bare = ring.copy()
     for index, element in enumerate(ring):
         if element.PassMethod in APERTURE_INTEGRATORS:
             bare[index] = at.Marker(element.FamName)
-        elif any(name in vars(element) for name in APERTURE_ATTRIBUTES):
+        elif has_aperture(element):
             bare[index] = element.copy()
             for name in APERTURE_ATTRIBUTES:
                 vars(bare[index]).pop(name, None)
@@ -30,7 +35,7 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
     """The six coordinates of the stable closed orbit at the start of a 4D ring."""
     ring = without_apertures(ring)
     where = f" at dp = {dp:g}" if dp else ""
-    orbit = _search(ring, dp=dp)
+    orbit = search_orbit(ring, dp=dp)
     if orbit is None and dp:
         closed_orbit(ring)
         raise UserError(
@@ -62,7 +67,7 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
 def synchronous_orbit(ring: at.Lattice) -> np.ndarray:
     """The same for a ring with cavities and radiation on."""
     ring = without_apertures(ring)
-    orbit = _search(ring)
+    orbit = search_orbit(ring)
     if orbit is None:
         raise UserError(
             f"{_called(ring)} has no closed orbit in 6D. Check that its RF voltage exceeds the "
@@ -78,11 +83,11 @@ def synchronous_orbit(ring: at.Lattice) -> np.ndarray:
     return orbit
 
 
-def _search(ring: at.Lattice, **offset: float) -> np.ndarray | None:
+def search_orbit(ring: at.Lattice, **options: float | np.ndarray) -> np.ndarray | None:
     """AT's closed orbit, if it does close: where its search fails, AT only warns."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            orbit, _ = ring.find_orbit(**offset)
+            orbit, _ = ring.find_orbit(**options)
     except (at.AtError, np.linalg.LinAlgError):
         return None
     # The sixth coordinate is the lag behind the design particle, which may grow on any orbit.

@@ -1,0 +1,152 @@
+"""Choose among AT's models of a bend, so that a ring has the chromaticities of its own program.
+
+AT's default leaves out the third-order terms of the curvature, and has linear edges. Its E2 pass
+has both to second order, as MAD-X does. elegant and Xsuite have the first, with linear edges.
+ExactSectorBendPass is never nearer than these: it lacks the term in curvature times gradient.
+"""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import at
+import numpy as np
+
+from quarkring.aperture.lattice.formats.request import Request
+from quarkring.aperture.lattice.orbit import search_orbit, without_apertures
+from quarkring.aperture.lattice.periods import periods_by_bend
+
+TOLERANCE = 0.15  # of the chromaticities of the whole ring
+MOST_FAMILIES = 60  # that are tried one by one
+
+
+class BendModel(NamedTuple):
+    pass_method: str
+    fringe: int | None = None  # AT's FringeBendEntrance and FringeBendExit
+
+    def __str__(self) -> str:
+        return self.pass_method + (f" with fringe model {self.fringe}" if self.fringe else "")
+
+    @classmethod
+    def of(cls, bend: at.Dipole) -> "BendModel":
+        return cls(bend.PassMethod, getattr(bend, "FringeBendEntrance", None))
+
+    def apply(self, bends: Iterable[at.Dipole]) -> None:
+        for bend in bends:
+            bend.PassMethod = self.pass_method
+            for end in ("FringeBendEntrance", "FringeBendExit"):
+                vars(bend).pop(end, None)
+                if self.fringe:
+                    setattr(bend, end, self.fringe)
+
+
+DEFAULT = BendModel("BndMPoleSymplectic4Pass")
+HARD_EDGE = BendModel("BndMPoleSymplectic4Pass", 3)
+SECOND_ORDER = BendModel("BndMPoleSymplectic4E2Pass")
+
+
+def choose_bend_models(
+    request: Request, lattice: at.Lattice, wanted: Sequence[float] | np.ndarray, source: str
+) -> None:
+    """Set the fastest models that give the `wanted` chromaticities, or else the nearest."""
+    bends = list(lattice.select(at.Dipole))
+    if not bends or not np.isfinite(wanted).all():
+        return
+    periods = periods_by_bend(lattice) or 1
+
+    def miss() -> np.ndarray:
+        return np.nan_to_num(periods * (chromaticities(lattice) - wanted), nan=1e9)
+
+    tried = []
+    for model in (DEFAULT, HARD_EDGE, SECOND_ORDER, None):  # None stands for a mixture
+        (model or DEFAULT).apply(bends)
+        if model is None:
+            _mix_models(bends, miss)
+        tried.append((np.abs(miss()).max(), [BendModel.of(bend) for bend in bends]))
+        if tried[-1][0] <= TOLERANCE:
+            break
+    # A slower model has to be clearly nearer.
+    enough = max(TOLERANCE, 1.2 * min(missed for missed, _ in tried))
+    missed, models = next(attempt for attempt in tried if attempt[0] <= enough)
+    for bend, chosen in zip(bends, models, strict=True):
+        chosen.apply([bend])
+    request.note(
+        f"Bends use {' or '.join(map(str, dict.fromkeys(models)))}. The chromaticities differ "
+        f"from {source} by {missed:.2f}."
+    )
+
+
+def _mix_models(bends: Sequence[at.Dipole], miss: Callable[[], np.ndarray]) -> None:
+    """Give the E2 pass to those families whose curvature matters more than their edges."""
+    families = defaultdict(list)
+    for bend in bends:
+        families[f"{bend.Length:.2g} {bend.BendingAngle:.2g} {bend.K:.2g}"].append(bend)
+    if not 1 < len(families) <= MOST_FAMILIES:
+        return
+    left, changes = miss(), {}
+    for name, members in families.items():
+        SECOND_ORDER.apply(members)
+        changes[name] = miss() - left
+        DEFAULT.apply(members)
+    while changes:
+        _, best = min((np.linalg.norm(left + change), name) for name, change in changes.items())
+        if np.linalg.norm(left + changes[best]) >= np.linalg.norm(left):
+            return
+        left = left + changes.pop(best)
+        SECOND_ORDER.apply(families[best])
+
+
+def follow_model(request: Request, lattice: at.Lattice, program: str, linear_edges: bool) -> None:
+    """The same for a program that we do not run. Its chromaticities follow from its model."""
+    if linear_edges:
+        wanted = chromaticities(lattice, with_curvature=True)
+    else:
+        SECOND_ORDER.apply(lattice.select(at.Dipole))
+        wanted = chromaticities(lattice)
+        DEFAULT.apply(lattice.select(at.Dipole))
+    choose_bend_models(request, lattice, wanted, f"those of {program}'s model of a bend")
+
+
+def chromaticities(lattice: at.Lattice, with_curvature: bool = False) -> np.ndarray:
+    """NaN if unstable. `with_curvature` adds the terms that AT's default bend leaves out."""
+    bare = without_apertures(lattice)
+    orbit = search_orbit(bare)
+    if orbit is None:
+        return np.full(2, np.nan)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            places = at.Dipole if with_curvature else None
+            _, whole, at_bends = bare.get_optics(places, orbit=orbit, get_chrom=True)
+    except (at.AtError, ValueError):
+        return np.full(2, np.nan)
+    extra = map(_curvature_terms, bare.select(at.Dipole), at_bends if with_curvature else ())
+    return np.asarray(whole.chromaticity + sum(extra))
+
+
+def _curvature_terms(bend: at.Dipole, entrance: np.record) -> np.ndarray:
+    """The chromaticities from H = h x (px² + py²)/2 + h K (x³/3 − x y²/2), to first order:
+
+    ξx = ∫ h (D γx − 2 D′ αx + 2 K D βx) ds / 4π        ξy = ∫ h D (γy − K βy) ds / 4π
+    """
+    h, gradient = bend.BendingAngle / bend.Length, bend.K
+    nodes, weights = np.polynomial.legendre.leggauss(5)
+    s = bend.Length * (nodes + 1) / 2
+    edge = h * math.tan(bend.EntranceAngle)
+    # Row 0 is horizontal and row 1 vertical; columns are the points along the bend.
+    focusing = np.array([[gradient + h * h], [-gradient]])
+    phase = np.emath.sqrt(focusing) * s
+    cos, sin = np.cos(phase).real, s * np.sinc(phase / math.pi).real
+    beta0 = entrance.beta[:, None]
+    alpha0 = entrance.alpha[:, None] - np.array([[edge], [-edge]]) * beta0
+    gamma0 = (1 + alpha0**2) / beta0
+    beta = cos**2 * beta0 - 2 * cos * sin * alpha0 + sin**2 * gamma0
+    alpha = cos * sin * (focusing * beta0 - gamma0) + (cos**2 - focusing * sin**2) * alpha0
+    gamma = (1 + alpha**2) / beta
+    d0, slope0 = entrance.dispersion[0], entrance.dispersion[1] + edge * entrance.dispersion[0]
+    d = cos[0] * d0 + sin[0] * slope0 + h * s**2 / 2 * np.sinc(phase[0] / math.tau).real ** 2
+    slope = -focusing[0] * sin[0] * d0 + cos[0] * slope0 + h * sin[0]
+    horizontal = d * gamma[0] - 2 * slope * alpha[0] + 2 * gradient * d * beta[0]
+    vertical = d * (gamma[1] - gradient * beta[1])
+    return np.asarray(np.array([horizontal, vertical]) @ weights * bend.BendingAngle / 8 / math.pi)

@@ -1,0 +1,1 @@
+"""Elegant lattice files."""
