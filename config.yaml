@@ -57,8 +57,9 @@ tagging:
     dnn: {type: mlp, events: null, use_tracks: true, hidden: [256, 256, 256], l2: 0.1}
 
 aperture:
-  lattice: builtin           # or a file that AT reads; `boundary` also takes a glob or a list
-  load: {}                   # what the file lacks: energy (eV), harmonic_number, periodicity, use
+  lattice: builtin           # or a lattice file; `boundary` also takes a glob or a list
+  load: {}                   # what the file lacks: energy (eV), harmonic_number, periodicity, use;
+                             # and ignore, trust, time_limit, which docs/rings.md explains
   turns: 1000                # that a stable particle survives
   dp: 0                      # relative momentum offset; `boundary` also takes a list
   six_d: false               # track with RF and radiation

@@ -9,6 +9,7 @@ use rule step as ring with:
     output:
         ring=cached("ring/ring.json"),
         optics=cached("ring/optics.json"),
+        loaded=cached("ring/loaded.json"),
 
 
 use rule step as launch with:

@@ -25,6 +25,7 @@ use rule step as aperture_section with:
     """Write what the pages say of the target aperture."""
     input:
         optics=upstream("ring/optics.json"),
+        loaded=upstream("ring/loaded.json"),
         particles=upstream("particles/particles.parquet"),
         summary=upstream("aperture_accuracy/summary.csv"),
         figures=upstream("aperture_figures/figures"),
@@ -41,6 +42,7 @@ use rule step as boundary_section with:
     """Write what the pages say of the target boundary."""
     input:
         optics=all_upstream("ring/optics.json"),
+        loaded=all_upstream("ring/loaded.json"),
         summary=upstream("boundary_tables/summary.csv"),
         figures=upstream("boundary_figures/figures"),
         template=given("template"),

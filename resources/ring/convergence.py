@@ -12,7 +12,8 @@ import at
 import numpy as np
 
 from quarkring.aperture.acceptance.launch import directions
-from quarkring.aperture.lattice.rings import load_ring, optics
+from quarkring.aperture.lattice.loading import load_ring
+from quarkring.aperture.lattice.rings import optics
 from quarkring.aperture.tracking.tracker import Tracker
 
 TURNS = 1000

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from quarkring.aperture.lattice.loading import load_ring
 from quarkring.aperture.lattice.optics_plot import plot_optics
-from quarkring.aperture.lattice.rings import load_ring
 from quarkring.aperture.study import plots
 from quarkring.aperture.study.scores import TRACKED, mistakes
 from quarkring.report.style import colours

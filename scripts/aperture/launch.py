@@ -1,7 +1,7 @@
 """Place the study's particles so that about half will survive."""
 
 from quarkring.aperture.acceptance.launch import launch
-from quarkring.aperture.lattice.rings import load_ring
+from quarkring.aperture.lattice.loading import load_ring
 from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.workflow.job import Job
 

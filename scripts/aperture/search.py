@@ -4,7 +4,7 @@ from threadpoolctl import threadpool_limits
 
 from quarkring.aperture.acceptance.search import find_aperture
 from quarkring.aperture.acceptance.tables import write_case
-from quarkring.aperture.lattice.rings import load_ring
+from quarkring.aperture.lattice.loading import load_ring
 from quarkring.workflow.job import Job
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from quarkring.aperture.lattice.rings import load_ring
+from quarkring.aperture.lattice.loading import load_ring
 from quarkring.aperture.study.labelling import track
 from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.workflow.job import Job

@@ -8,13 +8,6 @@ from pathlib import Path
 from quarkring.errors import UserError
 
 
-def shipped_file(name: str) -> Path:
-    """A file under resources/, which a wheel holds inside the library."""
-    library = Path(__file__).parent
-    root = library / "packaged" if (library / "packaged").is_dir() else library.parents[1]
-    return root / "resources" / name
-
-
 def find_files(key: str, patterns: Iterable[str | os.PathLike[str]]) -> list[str]:
     """The files that match, in order. `key` is the setting or argument to blame."""
     files: list[str] = []

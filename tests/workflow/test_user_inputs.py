@@ -6,6 +6,7 @@ import at
 import numpy as np
 import pandas as pd
 import pytest
+from lattice_samples import case
 from running import ROOT, jobs, planned, rules, snakemake
 
 from quarkring import load_model, load_ring, read_events
@@ -120,6 +121,25 @@ def test_the_apertures_of_several_lattices(tmp_path):
     assert area["slit", 0] == pytest.approx(4e-3 * 2e-3, rel=0.15)
     assert area["open", 0] > 3 * area["slit", 0]
     assert (tmp_path / "results/boundary/report.html").read_text().count("<img") == 2
+
+
+def test_the_page_says_what_was_loaded(tmp_path):
+    """The bends of this job make no whole turn, and later jobs must not ask about that again."""
+    ring = "rf: rfcavity, volt=0.8, harmon=92; e: elseparator, ex=1; ring: line=(12*cell, rf, e)"
+    extra = 'call, file="knobs {1}.str"; m: macro = { kd = -2.2; }; exec, m;'
+    name = "my <b>{ring}.madx"
+    case(tmp_path, extra=extra, rename=name, ring=ring, b="b: sbend, l=1, angle=0.25")
+    (tmp_path / "knobs {1}.str").write_text("kf = 2.5;")
+    load = {"periodicity": 1, "trust": True, "ignore": "ex"}
+    changes = {"aperture": {"lattice": name, "load": load}}
+    snakemake(tmp_path, "boundary", "--cores", "2", changes=changes)
+    page = (tmp_path / "results/boundary/report.html").read_text()
+    assert "load.ignore</code>: my &lt;b&gt;{ring}.madx, line 10: the attribute EX of e" in page
+    assert "<b>{ring}" not in page
+    assert "<td>0.8</td><td>499.654</td><td>92</td><td>none</td>" in page
+    assert "because the lattice has none" in page
+    (tmp_path / "knobs {1}.str").write_text("kf = 2.45;")
+    assert "search" in snakemake(tmp_path, "boundary", "--dry-run", changes=changes)
 
 
 MY_CIRCUITS = """

@@ -7,6 +7,7 @@ from typing import Any
 
 import at
 
+from quarkring import SNAKEFILE
 from quarkring.aperture.lattice.formats.lines import MOST_ELEMENTS, too_many_elements
 from quarkring.aperture.lattice.formats.readers import read_lattice
 from quarkring.aperture.lattice.formats.request import Request
@@ -14,10 +15,9 @@ from quarkring.aperture.lattice.orbit import has_aperture
 from quarkring.aperture.lattice.periods import BEND_TOLERANCE, periods_by_bend, total_bend
 from quarkring.aperture.lattice.rings import cavities, full_turn
 from quarkring.errors import UserError, check_choice, check_count, check_positive
-from quarkring.paths import shipped_file
 
 LOAD_KEYS = ("energy", "harmonic_number", "periodicity", "use", "trust", "ignore", "time_limit")
-BUILTIN = "builtin"
+BUILTIN = Path(SNAKEFILE).parent / "resources" / "ring" / "builtin.json"
 LOWEST_ENERGY = 1e6  # eV; anything less was meant in GeV or MeV
 WARNINGS_SHOWN = 5
 
@@ -69,7 +69,7 @@ def load_ring(path: str | Path, **load: Any) -> at.Lattice:
 
 def read_ring(path: str | Path, **load: Any) -> LoadedRing:
     """As `load_ring`, but it returns what there is to say about the file, and does not warn."""
-    path = shipped_file("ring/builtin.json") if path == BUILTIN else Path(path)
+    path = BUILTIN if path == "builtin" else Path(path)
     load = _checked({key: value for key, value in load.items() if value is not None})
     harmonic_number, asked = load.pop("harmonic_number", None), load.pop("periodicity", None)
     request = Request(path, **load)

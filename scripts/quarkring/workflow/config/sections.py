@@ -126,6 +126,9 @@ class LoadConfig(ConfigSection):
     harmonic_number: Count | None = None
     periodicity: Count | None = None
     use: str | None = None
+    ignore: Texts | None = None
+    trust: bool | None = None
+    time_limit: Positive | None = None  # seconds
 
 
 class ApertureConfig(StudyConfig):

@@ -19,6 +19,7 @@ LISTED_LIBRARIES = (
     "qiskit_aer",
     "thewalrus",
     "at",
+    "cpymad",
     "pythia8mc",
 )
 

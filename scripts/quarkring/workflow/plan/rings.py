@@ -11,6 +11,7 @@ from quarkring.paths import find_files
 from quarkring.workflow.config.sections import ApertureConfig
 from quarkring.workflow.plan.steps import Step, Steps
 
+MADX_WORKER = "quarkring.aperture.lattice.formats.madx.worker"  # runs in a process of its own
 SECONDS_PER_TURN = 1e-3  # of one particle in a large ring
 
 
@@ -46,6 +47,7 @@ def plan_ring(steps: Steps, settings: ApertureConfig, file: str) -> Step:
         re.sub(r"\W+", "_", Path(file).stem, flags=re.ASCII)[:40],
         {"name": file, "load": {} if builtin else settings.load.model_dump(exclude_none=True)},
         files={"lattice": [path], "called": called},
+        modules=[MADX_WORKER],
     )
 
 

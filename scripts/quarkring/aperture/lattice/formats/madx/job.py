@@ -2,8 +2,8 @@
 
 import os
 import re
-from functools import cached_property
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from cpymad import libmadx

@@ -40,7 +40,10 @@ def run_madx(request: Request) -> dict[str, Any]:
         status = _run(scratch, request.time_limit)
         if not (scratch / "result.json").exists() or status is None:
             raise _explain(request, scratch / "log", status)
-        result: dict[str, Any] = json.loads((scratch / "result.json").read_text())
+        text = (scratch / "result.json").read_text()
+    if not request.path.is_absolute():  # so that messages name files as the user does
+        text = text.replace(json.dumps(f"{Path.cwd()}{os.sep}")[:-1], '"')
+    result: dict[str, Any] = json.loads(text)
     if "error" in result:
         raise UserError(result["error"])
     return result
