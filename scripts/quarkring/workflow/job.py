@@ -72,6 +72,8 @@ def run_step(snakemake: Any) -> None:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         try:
+            for name, paths in step["unlisted"].items():
+                setattr(snakemake.input, name, paths)
             main = _load(step["script"])
             outputs = {key: partial / Path(path).name for key, path in snakemake.output.items()}
             job = Job(

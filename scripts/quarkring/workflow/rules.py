@@ -43,6 +43,16 @@ def saved_models_in_use(plan: Plan) -> list[str]:
     return files
 
 
+def _unlisted(step: Step) -> dict[str, list[str]]:
+    """The inputs that reach a job through `params`, because Snakemake would take a part of a
+    file's name for a {wildcard} or a <path variable>."""
+    return {
+        name: list(paths)
+        for name, paths in step.files.items()
+        if not set("{}<>").isdisjoint("".join(paths))
+    }
+
+
 class StepRules:
     """For the rules of cached steps, whose wildcards are `{rule}` and `{step}`."""
 
@@ -100,7 +110,7 @@ class StepRules:
         def files(wildcards: Any) -> list[str]:
             step = self._step(wildcards)
             self._check_memory(step)
-            paths = step.files[name]
+            paths = [] if name in _unlisted(step) else step.files[name]
             # As an absolute path, a file under results/ is not taken for an output of this run.
             return [
                 ancient(str(Path(p).absolute()) if p.startswith("results/") else p) for p in paths
@@ -117,8 +127,12 @@ class StepRules:
     def params(self, wildcards: Any) -> dict[str, Any]:
         step, fingerprint = self._step(wildcards), self.plan.steps.fingerprint
         files = [*map(str, step.code), *(file for paths in step.files.values() for file in paths)]
-        fingerprints = {file: fingerprint(file) for file in files}
-        return {"script": str(step.script), "settings": step.settings, "fingerprints": fingerprints}
+        return {
+            "script": str(step.script),
+            "settings": step.settings,
+            "fingerprints": {file: fingerprint(file) for file in files},
+            "unlisted": _unlisted(step),
+        }
 
     def memory(self, wildcards: Any) -> int:
         return self._step(wildcards).resources.memory_mb

@@ -145,7 +145,7 @@ def _m_value(text: str) -> Any:
     if text.startswith("struct("):
         fields = [_m_value(argument) for argument in split_arguments(text[7:-1])]
         return dict(zip(fields[::2], fields[1::2], strict=True))
-    if text.startswith("'"):
+    if re.fullmatch(r"'(?:[^']|'')*'", text):
         return text[1:-1].replace("''", "'")
     return evaluate(text.replace("^", "**"), KNOWN_NAMES, {"true": True, "false": False})
 

@@ -31,6 +31,8 @@ _HARMLESS = """
     phase_reference fiducial change_t
 """
 HARMLESS = frozenset(_HARMLESS.split())
+# These are switched off by a value of -1, which a saved lattice may spell out.
+OFF_AT_MINUS_ONE = ("leffective", "t_reference", "edge1_kick_limit", "edge2_kick_limit", "end_time")
 ORDERS = {"quad": 1, "kquad": 1, "sext": 2, "ksext": 2, "octu": 3, "koct": 3}
 OBSERVERS = ("mark", "watch", "histogram", "mhistogram", "slice", "floor", "charge", "trcount")
 
@@ -52,7 +54,8 @@ def beam_line(request: Request, members: Iterable[tuple[Definition, bool]]) -> l
             given.omit(request, "recirc", "the start of the turn at the RECIRC")
         if (key := (given.name, backwards, chamber)) not in made:
             parts = TYPES.get(given.kind, _unknown)(request, given, backwards)
-            given.omit_untaken(request, HARMLESS)
+            off = {name for name in OFF_AT_MINUS_ONE if given.attributes.get(name) == -1}
+            given.omit_untaken(request, HARMLESS | off)
             made[key] = enclose(parts, [chamber] if chamber else [])
         line += made[key]
     return line
@@ -80,7 +83,7 @@ def _observer(request: Request, given: Definition, _: bool) -> list[at.Element]:
 
 def _at_rest(_: Request, given: Definition, __: bool) -> list[at.Element]:
     """A marker, unless it has an offset, which is then left untaken."""
-    for key in ("on_pass", "force_modify_matrix"):
+    for key in ("on_pass", "start_pid", "end_pid", "force_modify_matrix"):
         given.take(key)
     return [at.Marker(given.name)]
 

@@ -97,5 +97,7 @@ def _attributes(where: str, text: str, calculator: Calculator) -> dict[str, floa
 
 
 def _type(word: str) -> str:
-    """elegant accepts any word that starts with a type, such as MARKER or QUADRUPOLE."""
-    return max((kind for kind in TYPES if word.startswith(kind)), key=len, default=word)
+    """elegant accepts a type that is spelt out or cut short, such as MARKER or CSBEN."""
+    longer = [kind for kind in TYPES if len(word) >= 4 and kind.startswith(word)]
+    fallback = longer[0] if len(longer) == 1 else word
+    return max((kind for kind in TYPES if word.startswith(kind)), key=len, default=fallback)
