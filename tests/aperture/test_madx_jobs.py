@@ -209,6 +209,13 @@ def test_the_audit_names_the_first_element_that_differs(tmp_path, monkeypatch):
         load_ring(case(tmp_path), ignore=["audit"])
 
 
+def test_on_a_large_orbit_the_audit_turns_to_ptc(tmp_path):
+    strong = {"sf": "sf: sextupole, l=0.4, k2=75", "sd": "sd: sextupole, l=0.4, k2=-110"}
+    errors = "kf = 2.2; kd = -1.9; select, flag=error, class=sf; ealign, dy=4e-3;"
+    notes = read_ring(case(tmp_path, extra=errors, **strong)).notes
+    assert any("differs from MAD-X's PTC by 0.000" in note for note in notes), notes
+
+
 def test_what_at_lacks_is_refused_or_listed(tmp_path):
     path = case(tmp_path, ring="s: elseparator, ex=0.1; w: beambeam; ring: line=(12*cell, s)")
     with pytest.raises(UserError, match=r"(?s)line 10: the attribute EX of s.*ignore to \[ex\]"):
@@ -281,3 +288,10 @@ def test_mad8(tmp_path):
     path.write_text(MAD8.replace("STOP", "EFIELD, DKL(1)=0.1"))
     with pytest.raises(UserError, match="line 22: the MAD8 command EFIELD"):
         load_ring(path)
+
+
+def test_a_mad8_sequence_ends_with_its_last_element(tmp_path):
+    cell = "CELL: SEQUENCE\nQF, AT=0.15\nB, AT=1.5\nQD, AT=2.45\nB, AT=3.8\nD2: D, AT=4.45\nENDSEQ"
+    path = tmp_path / "ring.mad8"
+    path.write_text(MAD8[: MAD8.index("CELL(Q)")] + cell + "\nKF = 2.6")
+    assert tunes(load_ring(path, energy=1.5e9)) == pytest.approx(BASE_TUNES, abs=1e-3)

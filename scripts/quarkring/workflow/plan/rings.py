@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from quarkring.aperture.lattice.formats.request import TIME_LIMIT
 from quarkring.aperture.lattice.includes import lattice_files
 from quarkring.paths import find_files
+from quarkring.resources import fixed_resources
 from quarkring.workflow.config.sections import ApertureConfig
 from quarkring.workflow.plan.steps import Step, Steps
 
@@ -48,6 +50,7 @@ def plan_ring(steps: Steps, settings: ApertureConfig, file: str) -> Step:
         {"name": file, "load": {} if builtin else settings.load.model_dump(exclude_none=True)},
         files={"lattice": [path], "called": called},
         modules=[MADX_WORKER],
+        resources=fixed_resources(500, settings.load.time_limit or TIME_LIMIT),
     )
 
 

@@ -2,14 +2,15 @@
 
 AT's default leaves out the third-order terms of the curvature, and has linear edges. Its E2 pass
 has both to second order, as MAD-X does. elegant and Xsuite have the first, with linear edges.
-ExactSectorBendPass is never nearer than these: it lacks the term in curvature times gradient.
+
+Two other models are not tried. ExactSectorBendPass misses the chromaticity of a bend with a
+gradient. Fringe model 3 is not symplectic, so that a ring with a vertical orbit can seem unstable.
 """
 
 import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 import at
 import numpy as np
@@ -22,37 +23,24 @@ TOLERANCE = 0.15  # of the chromaticities of the whole ring
 MOST_FAMILIES = 60  # that are tried one by one
 
 
-class BendModel(NamedTuple):
-    pass_method: str
-    fringe: int | None = None  # AT's FringeBendEntrance and FringeBendExit
-
-    def __str__(self) -> str:
-        return self.pass_method + (f" with fringe model {self.fringe}" if self.fringe else "")
-
-    @classmethod
-    def of(cls, bend: at.Dipole) -> "BendModel":
-        return cls(bend.PassMethod, getattr(bend, "FringeBendEntrance", None))
-
-    def apply(self, bends: Iterable[at.Dipole]) -> None:
-        for bend in bends:
-            bend.PassMethod = self.pass_method
-            for end in ("FringeBendEntrance", "FringeBendExit"):
-                vars(bend).pop(end, None)
-                if self.fringe:
-                    setattr(bend, end, self.fringe)
+DEFAULT, SECOND_ORDER = "BndMPoleSymplectic4Pass", "BndMPoleSymplectic4E2Pass"
 
 
-DEFAULT = BendModel("BndMPoleSymplectic4Pass")
-HARD_EDGE = BendModel("BndMPoleSymplectic4Pass", 3)
-SECOND_ORDER = BendModel("BndMPoleSymplectic4E2Pass")
+def _use(method: str, bends: Iterable[at.Dipole]) -> None:
+    for bend in bends:
+        bend.PassMethod = method
 
 
 def choose_bend_models(
-    request: Request, lattice: at.Lattice, wanted: Sequence[float] | np.ndarray, source: str
+    request: Request, lattice: at.Lattice, program: str, linear_edges: bool
 ) -> None:
-    """Set the fastest models that give the `wanted` chromaticities, or else the nearest."""
+    """Set the fastest models that give the program's chromaticities, or else the nearest."""
     bends = list(lattice.select(at.Dipole))
-    if not bends or not np.isfinite(wanted).all():
+    if not bends:
+        return
+    _use(DEFAULT if linear_edges else SECOND_ORDER, bends)
+    wanted = chromaticities(lattice, with_curvature=linear_edges)
+    if not np.isfinite(wanted).all():
         return
     periods = periods_by_bend(lattice) or 1
 
@@ -60,21 +48,21 @@ def choose_bend_models(
         return np.nan_to_num(periods * (chromaticities(lattice) - wanted), nan=1e9)
 
     tried = []
-    for model in (DEFAULT, HARD_EDGE, SECOND_ORDER, None):  # None stands for a mixture
-        (model or DEFAULT).apply(bends)
-        if model is None:
+    for method in (DEFAULT, SECOND_ORDER, None):  # None stands for a mixture
+        _use(method or DEFAULT, bends)
+        if method is None:
             _mix_models(bends, miss)
-        tried.append((np.abs(miss()).max(), [BendModel.of(bend) for bend in bends]))
+        tried.append((np.abs(miss()).max(), [bend.PassMethod for bend in bends]))
         if tried[-1][0] <= TOLERANCE:
             break
-    # A slower model has to be clearly nearer.
+    # A later choice has to be clearly nearer.
     enough = max(TOLERANCE, 1.2 * min(missed for missed, _ in tried))
-    missed, models = next(attempt for attempt in tried if attempt[0] <= enough)
-    for bend, chosen in zip(bends, models, strict=True):
-        chosen.apply([bend])
+    missed, methods = next(attempt for attempt in tried if attempt[0] <= enough)
+    for bend, chosen in zip(bends, methods, strict=True):
+        bend.PassMethod = chosen
     request.note(
-        f"Bends use {' or '.join(map(str, dict.fromkeys(models)))}. The chromaticities differ "
-        f"from {source} by {missed:.2f}."
+        f"Bends use {' or '.join(sorted(set(methods)))}. The chromaticities differ by {missed:.2f} "
+        f"from those of {program}'s model of a bend."
     )
 
 
@@ -87,26 +75,15 @@ def _mix_models(bends: Sequence[at.Dipole], miss: Callable[[], np.ndarray]) -> N
         return
     left, changes = miss(), {}
     for name, members in families.items():
-        SECOND_ORDER.apply(members)
+        _use(SECOND_ORDER, members)
         changes[name] = miss() - left
-        DEFAULT.apply(members)
+        _use(DEFAULT, members)
     while changes:
         _, best = min((np.linalg.norm(left + change), name) for name, change in changes.items())
         if np.linalg.norm(left + changes[best]) >= np.linalg.norm(left):
             return
         left = left + changes.pop(best)
-        SECOND_ORDER.apply(families[best])
-
-
-def follow_model(request: Request, lattice: at.Lattice, program: str, linear_edges: bool) -> None:
-    """The same for a program that we do not run. Its chromaticities follow from its model."""
-    if linear_edges:
-        wanted = chromaticities(lattice, with_curvature=True)
-    else:
-        SECOND_ORDER.apply(lattice.select(at.Dipole))
-        wanted = chromaticities(lattice)
-        DEFAULT.apply(lattice.select(at.Dipole))
-    choose_bend_models(request, lattice, wanted, f"those of {program}'s model of a bend")
+        _use(SECOND_ORDER, families[best])
 
 
 def chromaticities(lattice: at.Lattice, with_curvature: bool = False) -> np.ndarray:

@@ -8,7 +8,7 @@ import at
 import numpy as np
 
 from quarkring.aperture.lattice.formats import elements as make
-from quarkring.aperture.lattice.formats.bend_models import follow_model
+from quarkring.aperture.lattice.formats.bend_models import choose_bend_models
 from quarkring.aperture.lattice.formats.elements import Edge, add_fields, field_of
 from quarkring.aperture.lattice.formats.geometry import (
     ALIGNED,
@@ -41,8 +41,6 @@ def read_xsuite(request: Request, contents: dict[str, Any]) -> at.Lattice:
     if "lines" in contents:
         name = request.choose(list(contents["lines"]))
         line = contents["lines"][name]
-    else:
-        request.check_unnamed()
     if "element_names" not in line:
         raise UserError(
             f"{request.path} is neither AT's JSON nor Xsuite's; check aperture.lattice."
@@ -59,7 +57,7 @@ def read_xsuite(request: Request, contents: dict[str, Any]) -> at.Lattice:
     lattice = make.lattice_of(elements, name, request.beam_energy(energy), particle)
     set_steps(lattice)
     models = {stored[each].get(f"edge_{end}_model") for each in stored for end in ("entry", "exit")}
-    follow_model(
+    choose_bend_models(
         request, lattice, "Xsuite", linear_edges=models.isdisjoint({"full", "dipole-only"})
     )
     return lattice

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import at
 
-from quarkring.aperture.lattice.formats.bend_models import follow_model
+from quarkring.aperture.lattice.formats.bend_models import choose_bend_models
 from quarkring.aperture.lattice.formats.elegant.convert import TYPES, beam_line
 from quarkring.aperture.lattice.formats.elegant.rpn import Calculator
 from quarkring.aperture.lattice.formats.elegant.statements import statements
@@ -42,7 +42,7 @@ def read_elegant(request: Request) -> at.Lattice:
     lattice = lattice_of(line, name.upper(), request.beam_energy(None), at.Particle("electron"))
     set_steps(lattice)
     second_order = any(given.attributes.get("edge_order") == 2 for given, _ in members)
-    follow_model(request, lattice, "elegant", linear_edges=not second_order)
+    choose_bend_models(request, lattice, "elegant", linear_edges=not second_order)
     return lattice
 
 

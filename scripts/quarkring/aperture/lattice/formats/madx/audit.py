@@ -1,4 +1,4 @@
-"""Compare a converted ring with MAD-X's own TWISS of it."""
+"""Compare a converted ring with MAD-X's own optics for it."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,10 @@ from typing import Any
 import at
 import numpy as np
 
+from quarkring.aperture.lattice.formats.bend_models import chromaticities
 from quarkring.aperture.lattice.formats.request import Request
 from quarkring.aperture.lattice.orbit import search_orbit, without_apertures
+from quarkring.aperture.lattice.periods import periods_by_bend
 from quarkring.errors import UserError
 
 LENGTH_TOLERANCE = 1e-3  # m
@@ -21,11 +23,16 @@ ORBIT_TOLERANCE = 1e-5, 0.05  # in metres, plus this share of MAD-X's largest or
 def audit(
     request: Request,
     lattice: at.Lattice,
+    whole: at.Lattice,
     nodes: Sequence[Sequence[at.Element]],
-    twiss: dict[str, Any] | None,
-    periods: int,
+    sequence: dict[str, Any],
 ) -> None:
-    """Note the agreement, or refuse. `nodes` holds AT's elements for each row of the table."""
+    """Note the agreement, or refuse.
+
+    `lattice` has just the fields that TWISS reads, and `whole` has all. `nodes` holds the elements
+    of `lattice` for each row of MAD-X's table.
+    """
+    twiss, periods = sequence.get("twiss"), periods_by_bend(lattice) or 1
     lattice = without_apertures(lattice)
     if twiss is None:
         request.warnings.append(
@@ -53,8 +60,22 @@ def audit(
     tunes = _tune_difference(lattice, start, twiss) * periods
     figures = f"{tunes:.5f} in tune and {1e3 * length:.3f} mm in circumference"
     if length <= LENGTH_TOLERANCE and tunes <= TUNE_TOLERANCE and departure.max() <= 1:
-        request.note(f"The ring differs from MAD-X's own TWISS by {figures}.")
+        # MAD-X differentiates by the energy, and AT by the momentum.
+        theirs = lattice.beta * np.array([twiss["dq1"], twiss["dq2"]])
+        chromaticity = periods * np.abs(chromaticities(lattice) - theirs).max()
+        request.note(
+            f"The ring differs from MAD-X's own TWISS by {chromaticity:.2f} in chromaticity, "
+            f"{figures}."
+        )
         return
+    if length <= LENGTH_TOLERANCE and (ptc := sequence.get("ptc")):
+        from_ptc = _tune_difference(without_apertures(whole), start, ptc) * periods
+        if from_ptc <= TUNE_TOLERANCE:
+            request.note(
+                f"The ring differs from MAD-X's PTC by {from_ptc:.5f} in tune. It differs from "
+                f"TWISS, whose maps end at second order in the closed orbit, by {figures}."
+            )
+            return
     first = int(np.argmax(departure > 0.02 * min(1.0, departure.max())))
     name = next((node[0].FamName for node in nodes[first::-1] if node), "the start")
     position = lattice.get_s_pos(int(ends[first]))[0]
@@ -83,12 +104,12 @@ def _matrix_departure(matrices: np.ndarray, twiss: dict[str, Any]) -> np.ndarray
     return np.asarray(np.abs(difference).max(axis=(1, 2)))
 
 
-def _tune_difference(lattice: at.Lattice, guess: np.ndarray, twiss: dict[str, Any]) -> float:
+def _tune_difference(lattice: at.Lattice, guess: np.ndarray, tunes: dict[str, Any]) -> float:
     """Eigenvalues give tunes folded about a half; the matrices vouch for the rest."""
     orbit = search_orbit(lattice, guess=guess)
     matrix = np.full((4, 4), np.nan) if orbit is None else lattice.find_m44(orbit=orbit)[0]
     if not np.isfinite(matrix).all():
         return math.inf
     ours = np.sort(np.abs(np.angle(np.linalg.eigvals(matrix))))[::2] / math.tau
-    theirs = sorted(abs(math.remainder(twiss[key], 1)) for key in ("q1", "q2"))
+    theirs = sorted(abs(math.remainder(tunes[key], 1)) for key in ("q1", "q2"))
     return float(np.abs(ours - theirs).max())

@@ -5,6 +5,7 @@ In MAD8 a statement ends with its line, every expression is deferred, and keywor
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from quarkring.aperture.lattice.formats.madx.script import NAME, Statement, without_comments
@@ -49,6 +50,30 @@ def is_mad8(path: Path) -> bool:
 
 
 def statements(path: Path) -> Iterator[Statement]:
+    remaining = _translated(path)
+    for statement in remaining:
+        if re.match(rf"{NAME}: sequence\b", statement.text) and not _value("l", statement):
+            body = list(takewhile(lambda each: each.text != "endsequence", remaining))
+            length = _sequence_length(statement, body[-1]) if body else "0"
+            yield statement._replace(text=f"{statement.text}, l := {length}")
+            yield from [*body, Statement(statement.where, "endsequence")]
+        else:
+            yield statement
+
+
+def _value(key: str, statement: Statement) -> str:
+    found = (re.match(rf"(?i){key}\s*:?=(.*)", part) for part in split_arguments(statement.text))
+    return next((each[1].strip() for each in found if each), "")
+
+
+def _sequence_length(start: Statement, last: Statement) -> str:
+    """MAD-X must be told what MAD8 works out: a sequence ends where its last element does."""
+    share = {"entry": 1, "exit": 0}.get(_value("refer", start).lower(), 0.5)
+    kind = split_arguments(last.text)[0].split(":")[-1].strip()
+    return f"({_value('at', last)}) + {share} * ({_value('l', last) or f'{kind}->l'})"
+
+
+def _translated(path: Path) -> Iterator[Statement]:
     pending, first, commented = "", 0, 0
     for number, line in enumerate([*read_text(path).split("\n"), ""], 1):
         word = line.split("!")[0].strip().rstrip(";").lower()

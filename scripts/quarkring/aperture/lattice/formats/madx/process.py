@@ -38,9 +38,10 @@ def run_madx(request: Request) -> dict[str, Any]:
         (scratch / "request.json").write_text(json.dumps(given))
         (scratch / "log").touch()
         status = _run(scratch, request.time_limit)
-        if not (scratch / "result.json").exists() or status is None:
+        text = (scratch / "result.json").read_text() if (scratch / "result.json").exists() else ""
+        # PTC comes last and is only a second opinion, so its time may run out.
+        if not text or (status is None and "twiss" not in json.loads(text)):
             raise _explain(request, scratch / "log", status)
-        text = (scratch / "result.json").read_text()
     if not request.path.is_absolute():  # so that messages name files as the user does
         text = text.replace(json.dumps(f"{Path.cwd()}{os.sep}")[:-1], '"')
     result: dict[str, Any] = json.loads(text)

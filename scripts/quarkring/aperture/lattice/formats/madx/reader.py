@@ -5,11 +5,7 @@ from typing import Any
 
 import at
 
-from quarkring.aperture.lattice.formats.bend_models import (
-    BendModel,
-    choose_bend_models,
-    follow_model,
-)
+from quarkring.aperture.lattice.formats.bend_models import choose_bend_models
 from quarkring.aperture.lattice.formats.elements import lattice_of
 from quarkring.aperture.lattice.formats.madx.audit import audit
 from quarkring.aperture.lattice.formats.madx.convert import BEYOND_TWISS, Converter
@@ -17,7 +13,6 @@ from quarkring.aperture.lattice.formats.madx.mad8 import is_mad8
 from quarkring.aperture.lattice.formats.madx.process import run_madx
 from quarkring.aperture.lattice.formats.request import Request
 from quarkring.aperture.lattice.formats.steps import set_steps
-from quarkring.aperture.lattice.periods import periods_by_bend
 
 
 def read_mad(request: Request) -> at.Lattice:
@@ -34,21 +29,15 @@ def read_mad(request: Request) -> at.Lattice:
     nodes = converter.nodes()
     request.check_omissions()
     lattice = _lattice(request, sequence, nodes)
-    twiss = sequence.get("twiss")
-    if twiss and not request.left_out:
-        # MAD-X differentiates by the energy, and AT by the momentum.
-        wanted = [twiss[key] * lattice.beta for key in ("dq1", "dq2")]
-        choose_bend_models(request, lattice, wanted, "MAD-X's")
-    else:
-        follow_model(request, lattice, "MAD-X", linear_edges=False)
-    audit(request, lattice, nodes, twiss, periods_by_bend(lattice) or 1)
+    choose_bend_models(request, lattice, "MAD-X", linear_edges=False)
+    whole = lattice
     if converter.beyond_twiss:
         request.note(BEYOND_TWISS)
-        models = list(map(BendModel.of, lattice.select(at.Dipole)))
-        lattice = _lattice(request, sequence, Converter(request, sequence, as_twiss=False).nodes())
-        for bend, model in zip(lattice.select(at.Dipole), models, strict=True):
-            model.apply([bend])
-    return lattice
+        whole = _lattice(request, sequence, Converter(request, sequence, as_twiss=False).nodes())
+        for bend, twin in zip(whole.select(at.Dipole), lattice.select(at.Dipole), strict=True):
+            bend.PassMethod = twin.PassMethod
+    audit(request, lattice, whole, nodes, sequence)
+    return whole
 
 
 def _lattice(

@@ -1,7 +1,7 @@
 """The process in which MAD-X runs: `python -m` this module, with a scratch folder.
 
 It reads `request.json` there, and writes `result.json`, first without MAD-X's optics and then
-with them, since a TWISS can end the process.
+with each, since TWISS and PTC can end the process.
 """
 
 import json
@@ -23,6 +23,7 @@ from quarkring.aperture.lattice.formats.madx.session import Session, values
 from quarkring.aperture.lattice.formats.request import Request
 from quarkring.errors import UserError
 
+LARGE_ORBIT = 1e-4  # m
 COLUMNS = ("x", "px", "y", "py", "betx", "alfx", "bety", "alfy")
 MATRIX = tuple(f"re{row}{column}" for row in "1234" for column in "1234")
 
@@ -51,7 +52,10 @@ def main(scratch: Path) -> None:
         return
     save(result)
     os.chdir(scratch)
-    save({**result, "twiss": _twiss(session, name, result["types"])})
+    twiss = result["twiss"] = _twiss(session, name, result["types"])
+    save(result)
+    if twiss and max(map(abs, twiss["x"] + twiss["y"])) > LARGE_ORBIT:
+        save({**result, "ptc": _ptc_tunes(session)})
 
 
 def _expanded_sequence(job: Job) -> str:
@@ -160,6 +164,15 @@ def _twiss(session: Session, sequence: str, types: dict[str, Any]) -> dict[str, 
     session.ask(f"twiss, sequence={sequence}, table=audit, rmatrix, {initial}")
     twiss["matrices"] = [libmadx.get_table_column("audit", key).tolist() for key in MATRIX]
     return twiss
+
+
+def _ptc_tunes(session: Session) -> dict[str, float]:
+    """PTC tracks through the magnets, and so stays right on an orbit on which TWISS does not."""
+    session.ask(
+        "ptc_create_universe; ptc_create_layout, model=2, method=6, nst=3, exact; ptc_align; "
+        "ptc_twiss, closed_orbit, icase=4, no=1, table=audit_ptc; ptc_end"
+    )
+    return {f"q{n}": float(libmadx.get_table_column("audit_ptc", f"mu{n}")[-1]) for n in (1, 2)}
 
 
 if __name__ == "__main__":
