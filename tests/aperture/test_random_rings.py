@@ -139,7 +139,7 @@ def stable_ring(seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 22))]
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 22))]
 )
 def test_random_rings_have_madxs_optics(tmp_path, seed):
     cell, expected = stable_ring(seed)
