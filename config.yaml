@@ -7,14 +7,16 @@ memory_gb: auto      # for all running jobs together; auto is 90% of the machine
 keep_kernels_gb: 2   # keep up to this much of each ensemble's Gram matrices, for a change of C
 
 tagging:
-  events: simulate       # or a Parquet, ROOT or CSV file, a glob, or a list of them
+  events: simulate       # or a Parquet, ROOT or CSV file, a glob, or a list; file.root:tree chooses a tree
   test_events: null      # files set apart for testing; otherwise held out from `events`
   detector: builtin      # or your own copy of resources/detector.yaml, for `simulate`
   n_train: 100000        # events that models may train on, and stop early by
   n_validation: 30000    # events that calibrate every tagger
   n_test: 50000          # events that only measure
   label: qrCombined      # the column with the true flavour
-  weight: __weight__     # the column with event weights; 1 where the file has none
+  label_convention: auto # or raw (0 is unmatched), prepared (0 is anti-B0), or [label of -1, of +1]
+  weight: __weight__     # the column with event weights, 1 where the file has none; or an expression
+  mask_value: null       # a number that the files hold in place of NaN, such as -999
   features: null         # column names, for a table in neither Belle II layout
   cut: null              # rows to keep, such as "Mbc > 5.27 and abs(deltaE) < 0.1"
   drop: []               # variables to leave out, such as [nPXDHits]
@@ -23,6 +25,7 @@ tagging:
   shuffle_labels: false  # a null test: every ε_eff should then be near 0
   apply: []              # files for `snakemake apply` to tag with the trained models
   apply_with: []         # or with these saved model.npz files, training nothing
+  check_inputs: true     # refuse to tag a file that is grossly unlike the training events
   run: [gaussian, gaussian_deep, qubit, tracks, bdt, dnn]  # the models to train
   models:
     gaussian:

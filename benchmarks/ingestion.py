@@ -22,8 +22,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from quarkring.learn.track_names import RANKS
 from quarkring.tagging.events.ingest import ingest
-from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, LABEL, RANKS, WEIGHT
+from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, LABEL, WEIGHT
 
 NUMBERS = ("__experiment__", "__run__", "__event__")
 COLUMNS = [*DEEP_FLAVOR_TAGGER.feature_names, LABEL, WEIGHT, *NUMBERS]

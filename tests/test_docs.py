@@ -42,7 +42,7 @@ def test_links_lead_to_files_and_headings(page):
 @pytest.fixture
 def users_files(again):
     """A finished run, beside every file that the examples name."""
-    events = pd.read_parquet(next(again.glob("results/cache/simulate/*/events.parquet")))
+    events = pd.read_parquet(sorted(again.glob("results/cache/simulate/*/events.parquet")))
     events = events.assign(Mbc=5.28, deltaE=0.0, isSignal=1, FBDT_qrCombined=0.5)
     for folder in ("ntuples", "data", "seeds", "approved/tracks"):
         (again / folder).mkdir(parents=True)

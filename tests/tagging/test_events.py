@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from quarkring import UserError, read_events
-from quarkring.tagging.events import csv_events, formats
+from quarkring.learn.track_names import track_features, track_variables
+from quarkring.tagging.events import csv_events, formats, parquet_footer
 from quarkring.tagging.events.features import regroup
-from quarkring.tagging.events.layouts import FLAVOR_CLASS, name_key, track_features, track_variables
+from quarkring.tagging.events.layouts import FLAVOR_CLASS, name_key
 from quarkring.tagging.events.read import stream_features
 
-EVENTS = deep_events(12)
+EVENTS = deep_events(12, first_event=1)
 
 
 def old_spelling(name):
@@ -92,10 +93,16 @@ def test_root_trees(tmp_path):
             {"x": [1.0, 2.0], "many": [[1.0], []]}
         )
     assert read_events(path, features=["x"]).to_dict("list") == {"x": [1, 2], "nmany": [1, 0]}
+    with pytest.raises(UserError, match='"many" holds several values in a row'):
+        read_events(path, features=["many"])
     with uproot.update(path) as file:
-        file.mktree("two", {"x": "f8"})
-    with pytest.raises(UserError, match='trees "one", "two"'):
+        file.mktree("in/two", {"x": "f8"}).extend({"x": [7.0]})
+    with pytest.raises(UserError, match=r'trees "one", "in/two"\. Choose one .*a\.root:one'):
         read_events(path, features=["x"])
+    both = read_events([f"{tmp_path}/*.root:in/two", f"{path}:one"], features=["x"])
+    assert list(both["x"]) == [7, 1, 2]
+    with pytest.raises(UserError, match='no tree "three"'):
+        read_events(f"{path}:three", features=["x"])
     with uproot.recreate(path) as file:
         file.mktree("two", {"x": "f8"})
         file.mkrntuple("dft_variables", {"x": np.array([3.0, 4.0]), "y": np.array([5, 6])})
@@ -179,6 +186,49 @@ def test_bad_tables_are_refused_with_the_cause(tmp_path, content, message):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(UserError, match=rf"a\.csv.*{message}"):
         read_events(tmp_path / "a.csv", features=["x", "y"])
+
+
+def test_a_colon_in_a_name_chooses_no_tree(tmp_path):
+    path = save(EVENTS, tmp_path / "12:30.parquet")
+    assert_same_events(read_events(f"{tmp_path}/*:30.parquet"))
+    with pytest.raises(UserError, match="not a ROOT file"):
+        read_events(f"{path}:tree")
+
+
+def test_all_of_basf2s_escapes():
+    escapes = "sp cm cl eq st gt pt pl mi bo bc co cc so sc to tc ha ci do pa pr em qm sm hs mu sl"
+    escapes += " bl sq dq ti da pi am at"
+    signs = " ,:=<>.+-(){}[]`´^°$§%!?;#*/\\'\"~-|&@"
+    for escape, sign in zip(escapes.split(), signs, strict=True):
+        assert name_key(f"a__{escape}b") == name_key(f"a{sign}b")
+
+
+@pytest.mark.parametrize("name", ["0.parquet", "0.root", "0.csv"])
+def test_a_file_without_rows_among_others(tmp_path, name):
+    save(EVENTS[["Mbc"]][:0], tmp_path / name)
+    save(EVENTS, tmp_path / "1.parquet")
+    assert_same_events(read_events(f"{tmp_path}/*", cut="__event__ > 0"))
+
+
+@pytest.mark.parametrize("part_bytes", [100, 100_000, 10**7])
+def test_a_large_footer_is_read_in_parts(tmp_path, monkeypatch, part_bytes):
+    monkeypatch.setattr(parquet_footer, "WHOLE_BYTES", 0)
+    monkeypatch.setattr(parquet_footer, "PART_BYTES", part_bytes)
+    path = save(EVENTS.assign(note="text"), tmp_path / "a.parquet", row_group_size=1)
+    groups = [part.num_row_groups for part in parquet_footer.footer_parts(path)]
+    assert sum(groups) == 12
+    assert max(groups) <= 1 + part_bytes // 10_000
+    assert_same_events(read_events(path))
+
+
+def test_a_large_footer_has_many_groups_or_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_footer, "WHOLE_BYTES", 0)
+    path = save(pd.DataFrame({"x": range(300)}), tmp_path / "a.parquet", row_group_size=1)
+    assert list(read_events(path, features=["x"])["x"]) == list(range(300))
+    whole = path.read_bytes()
+    (tmp_path / "b.parquet").write_bytes(whole[:-9000] + b"\x99" * 8992 + whole[-8:])
+    with pytest.raises(UserError, match="damaged"):
+        read_events(tmp_path / "b.parquet", features=["x"])
 
 
 def test_a_glob_must_match(tmp_path):

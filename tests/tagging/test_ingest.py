@@ -11,9 +11,9 @@ from numpy.testing import assert_array_equal
 
 from quarkring import UserError
 from quarkring.learn.dataset import SPLITS, Dataset
+from quarkring.learn.track_names import track_variables
 from quarkring.tagging.events import formats
 from quarkring.tagging.events.ingest import ingest
-from quarkring.tagging.events.layouts import track_variables
 from quarkring.tagging.events.split import MOST_CANDIDATES, GroupSplitter, event_keys
 
 EVENTS = deep_events(100)
@@ -226,6 +226,38 @@ def test_a_cut_can_choose_two_classes_of_three(run):
     assert accounting(dataset)["labels"] == 'two classes: "b" is +1, "a" is -1'
 
 
+def test_a_weight_may_be_an_expression(run):
+    dataset = run(EVENTS, weight="__weight__ * sqrt(`Mbc`) * (__event__ >= 10)")
+    source = EVENTS.loc[origins(dataset, "train")]
+    assert_array_equal(dataset.rows("train").weight, source["__weight__"] * np.sqrt(source["Mbc"]))
+    assert accounting(dataset)["dropped"] == {"weight is zero": 10}
+    assert set(run(EVENTS.assign(**{"w-1": 3}), weight="w-1").rows("test").weight) == {3}
+
+
+def test_files_without_rows_change_nothing(run):
+    dataset = run(EVENTS[:0], EVENTS[:50], pd.DataFrame(), EVENTS[50:])
+    assert_array_equal(origins(dataset), origins(run(EVENTS)))
+
+
+def test_two_trees_of_one_file_are_two_inputs(run, tmp_path):
+    import uproot
+
+    with uproot.recreate(tmp_path / "a.root") as file:
+        for tree, rows in (("train", range(60)), ("test", range(60, 70))):
+            file.mktree(tree, {"x": np.array(rows), "y": np.array(rows) % 2})
+    train, test = f"{tmp_path}/a.root:train", f"{tmp_path}/a.root:test"
+    dataset = run(train, test_events=[test], features=["x"], label="y")
+    assert sorted(origins(dataset, "test")) == list(range(60, 70))
+
+
+def test_in_file_order_more_files_change_no_earlier_row(run):
+    events = EVENTS.sample(frac=1, random_state=0)
+    dataset = run(events[:80], in_file_order=True)
+    assert_array_equal(origins(dataset), events.index[:75])
+    more = run(events[:80], events[80:], n_train=65, in_file_order=True)
+    assert_array_equal(origins(more)[:75], origins(dataset))
+
+
 def changed(column, value):
     events = EVENTS.copy()
     events.loc[80, column] = value
@@ -246,7 +278,7 @@ def test_negative_weights_are_allowed_only_in_test_files(run):
         ([EVENTS, EVENTS.drop(columns=NAMES[7])], {}, r"1\.parquet has no .*tagging.drop"),
         ([EVENTS, flavor_class_events([[1] * 10])], {}, r"1\.parquet has the FlavorClass"),
         ([EVENTS[["Mbc", "qrCombined"]]], {}, "neither.*tagging.features"),
-        ([EVENTS, EVENTS[:0]], {}, r"1\.parquet has columns but no rows"),
+        ([EVENTS[:0], EVENTS[:0]], {}, r"0\.parquet has no rows, nor have the 1 other"),
         ([EVENTS.assign(qrCombined=-1)], {}, r"0\.parquet.*only one class"),
         ([EVENTS.assign(qrCombined=[0, 1, 1, 2] * 25)], {}, "0 could be anti-B0"),
         ([EVENTS.assign(qrCombined=["B0", "anti-B0"] * 50)], {}, r"Write \+1 for B0"),
@@ -255,6 +287,7 @@ def test_negative_weights_are_allowed_only_in_test_files(run):
         ([EVENTS, changed("__weight__", -1)], {}, r"1\.parquet, data row 81.*negative"),
         ([changed("__weight__", np.nan)], {}, "row 81.*finite"),
         ([EVENTS], {"weight": "wieght"}, "tagging.weight"),
+        ([EVENTS], {"weight": "my weight"}, "no column with the weight's name"),
         ([EVENTS], {"compare": ["FBDT"]}, "tagging.compare"),
         ([EVENTS], {"drop": ["pionID"]}, "tagging.drop.*kaonID"),
         ([EVENTS], {"cut": "Mbc > 6"}, "No row.*cut is not passed, 100"),

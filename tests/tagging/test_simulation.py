@@ -210,6 +210,7 @@ def test_the_file_has_the_layout_and_no_truth(chunk):
     assert list(frame) == [*names, "qrCombined", *bookkeeping]
     assert set(frame[names].dtypes) == {np.dtype("float32")}
     assert len(frame) == frame["__event__"].nunique() == EVENTS
+    assert set(frame["__experiment__"]) == {-1001}  # which no file from basf2 has
     assert set(frame.qrCombined) == {-1, 1}
     assert abs(frame.qrCombined.mean()) < 4 / np.sqrt(EVENTS)
     assert not np.isinf(frame[names].to_numpy()).any()

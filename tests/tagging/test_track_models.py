@@ -12,6 +12,7 @@ from track_samples import DEEP, FLAVOR, conjugate, toy_events
 from quarkring import TrackTagger, UserError, load_model
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import write_dataset
+from quarkring.learn.input_summary import InputSummary
 from quarkring.learn.saved_model import save_model
 from quarkring.quantum.gaussian import landmarks
 from quarkring.registry import model_class
@@ -70,7 +71,8 @@ def test_a_saved_model_is_good_weighted_and_odd_under_conjugation(tmp_path, name
     arrays = model_class(settings).fit(settings, dataset)
     vote = model_class(settings)(settings, dataset.names, arrays).decision_function
     calibration = Calibration.fit(vote(frame.to_numpy()), flavour)
-    save_model(tmp_path / "model.npz", settings, dataset.names, calibration, arrays.items())
+    inputs = InputSummary.of(dataset.rows("train").features, dataset.names)
+    save_model(tmp_path / "model.npz", settings, dataset.names, inputs, calibration, arrays.items())
 
     model, (test, _, best) = load_model(tmp_path / "model.npz"), toy_events(500, variables, 1)
     assert np.array_equal(model.vote(test), vote(test.to_numpy()))

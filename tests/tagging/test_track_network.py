@@ -10,8 +10,8 @@ from thewalrus import symplectic
 from thewalrus.quantum import fidelity
 from track_samples import DEEP, toy_events
 
+from quarkring.learn.track_names import track_features
 from quarkring.quantum.gaussian.landmarks import Landmarks
-from quarkring.tagging.events.layouts import track_features
 from quarkring.tagging.track_tagger.context import CONTEXT, describe
 from quarkring.tagging.track_tagger.encoding import TrackEncoding
 from quarkring.tagging.track_tagger.network import Network

@@ -13,7 +13,7 @@ from track_samples import DEEP, FLAVOR, conjugate, shuffled, toy_events
 
 from quarkring import TrackTagger, UserError
 from quarkring.learn.dataset import Rows
-from quarkring.tagging.events.layouts import track_features
+from quarkring.learn.track_names import track_features
 from quarkring.tagging.track_tagger import stream as track_stream
 from quarkring.tagging.track_tagger import training as track_training
 from quarkring.tagging.track_tagger.spec import TracksSpec

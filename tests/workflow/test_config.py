@@ -2,8 +2,6 @@ import re
 
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 from running import PRESETS, ROOT
 
 from quarkring import UserError
@@ -11,7 +9,6 @@ from quarkring.learn.ensemble.kernel_spec import GaussianSpec, QubitSpec
 from quarkring.workflow.config.loading import check_yaml_text
 from quarkring.workflow.config.sections import ApertureConfig, Config, TaggingConfig
 from quarkring.workflow.config.specs import SPECS
-from quarkring.workflow.plan.apply import by_stem
 from quarkring.workflow.plan.rings import lattice_names
 from quarkring.workflow.plan.targets import Plan
 
@@ -129,11 +126,17 @@ def test_every_key_is_explained():
         assert [key for key in section.model_fields if f"`{key}`" not in manual] == []
 
 
-@given(
-    st.lists(st.sampled_from(["a/x.root", "b/x.csv", "x-0.root", "x-1.csv", "y.root"]), max_size=6)
-)
-def test_every_file_gets_a_name_of_its_own(files):
-    assert list(by_stem(files).values()) == files
+@pytest.mark.parametrize("cut", ["null", "__event__ > 0"])
+def test_raising_n_train_simulates_the_same_test_and_validation_events(cut):
+    small, large = (
+        Plan(ROOT, yaml.safe_load(f"tagging: {{n_train: {size}, cut: {cut}}}")).tagging
+        for size in (50_000, 130_000)
+    )
+    shared = [a for a, b in zip(small.chunks, large.chunks, strict=False) if a.name == b.name]
+    assert shared == small.chunks[: len(shared)]
+    assert sum(step.settings["events"] for step in shared) >= 80_000 * (1 if cut == "null" else 4)
+    assert len({step.settings["chunk"] for step in large.chunks}) == len(large.chunks)
+    assert large.dataset.settings["in_file_order"]
 
 
 def test_a_repeated_key_is_refused(tmp_path):

@@ -22,7 +22,7 @@ MODELS = {
 def trained(smoke, tmp_path_factory):
     """A run on events with unequal weights in a small unit."""
     folder = tmp_path_factory.mktemp("trained")
-    events = pd.read_parquet(next(smoke.glob("results/cache/simulate/*/events.parquet")))
+    events = pd.read_parquet(sorted(smoke.glob("results/cache/simulate/*/events.parquet")))
     events["__weight__"] = np.random.default_rng(0).uniform(1e-4, 1e-3, len(events))
     events.to_parquet(folder / "events.parquet")
     changes = {"tagging": {"events": "events.parquet", "run": list(MODELS), "models": MODELS}}

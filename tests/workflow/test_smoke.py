@@ -232,7 +232,7 @@ def test_apply_tags_every_row_of_each_file(again):
         "tag"
     }
     folder = again / "results/tagging/gaussian"
-    first, second = (pd.read_parquet(folder / f"applied/run 7-{k}.parquet") for k in (0, 1))
+    first, second = (pd.read_parquet(folder / f"applied/{k}/run 7.parquet") for k in "ab")
     expected = load_model(folder / "model.npz").decision_function(events)
     assert first["__event__"].tolist() == events["__event__"].tolist()
     assert first.qr.tolist() == second.qr[::-1].tolist() == expected.tolist()

@@ -14,9 +14,11 @@ path   prints the folder of the Snakefile, its default config, profiles and pres
 """
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from quarkring import SNAKEFILE
+from quarkring.errors import UserError
 
 CONFIG = "config.yaml"
 
@@ -48,11 +50,32 @@ def _init() -> None:
 
 def _run(arguments: list[str]) -> None:
     from snakemake.cli import get_argument_parser
-    from snakemake.cli import main as snakemake
 
     given = get_argument_parser().parse_args(arguments)
     own = Path(given.directory or ".", CONFIG)
     if own.is_file():  # of two --configfile the later counts, so ours repeats the user's files
         end = arguments.index("--") if "--" in arguments else len(arguments)
         arguments[end:end] = ["--configfile", str(own), *map(str, given.configfile or [])]
-    snakemake(["--snakefile", str(SNAKEFILE), *arguments])
+    run_snakemake(["--snakefile", str(SNAKEFILE), *arguments])
+
+
+def run_snakemake(arguments: list[str]) -> None:
+    """Snakemake merges config files before it reads the Snakefile, and follows any alias in them
+    without end. So they are checked first, here and for `./run snakemake`."""
+    import yaml
+    from snakemake.cli import get_argument_parser
+    from snakemake.cli import main as snakemake
+
+    from quarkring.yaml_limits import compose_bounded
+
+    for path in get_argument_parser().parse_known_args(arguments)[0].configfile or []:
+        try:
+            with suppress(OSError, yaml.YAMLError):  # which Snakemake reports
+                compose_bounded(Path(path))
+        except UserError as error:
+            sys.exit(f"Config error: {error}")
+    snakemake(arguments)
+
+
+if __name__ == "__main__":
+    run_snakemake(sys.argv[1:])

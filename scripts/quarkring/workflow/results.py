@@ -16,6 +16,7 @@ from quarkring.workflow.digests import checksum
 
 RESULTS = Path("results")
 RECORDS = RESULTS / ".records"
+TAG_NAMES = RESULTS / "tag-names"  # has only records, which outlive the tags
 SUPERSEDED = RESULTS / "superseded"
 PAGE, MODEL, TAGS = "report.html", "model.npz", "applied"
 
@@ -118,6 +119,11 @@ def _supersede_tags(tagger: Path, model: str | None) -> None:
             supersede(tags)
 
 
+def tagged_input(name: str) -> str | None:
+    """The input for whose tags any run has used this name."""
+    return _record(TAG_NAMES / name).get("input")
+
+
 def publish_tags(source: str, result: Path, model: str, inputs: Mapping[str, str]) -> None:
     """`inputs` is the file behind each name that the present plan gives to tags.
 
@@ -131,6 +137,8 @@ def publish_tags(source: str, result: Path, model: str, inputs: Mapping[str, str
         if record.get("model") != made_by or record.get("input") in retagged:
             supersede(earlier)
     record = {"model": made_by, "input": planned[result]}
+    name = str(result.relative_to(folder).with_suffix(""))
+    _write_record(TAG_NAMES / name, input=planned[result])
     _copy(source, result, not record.items() <= _record(result).items(), **record)
 
 

@@ -237,7 +237,8 @@ class ResultRules:
     def tags(self, wildcards: Any) -> dict[str, Any]:
         """The file of a tagger's model, and the input of each file that it tags."""
         tagger, apply = Path(wildcards.result).parts[1], self.plan.apply
-        return {"model": apply.models[tagger], "inputs": apply.files}
+        inputs = {name: str(source) for name, source in apply.files.items()}
+        return {"model": apply.models[tagger], "inputs": inputs}
 
     def models_in_use(self, wildcards: Any) -> list[str]:
         return saved_models_in_use(self.plan)

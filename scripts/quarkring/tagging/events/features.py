@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 
 from quarkring.errors import UserError
+from quarkring.learn.padding import clean_tracks, refuse_masks
+from quarkring.learn.track_names import RANKS, track_features, track_variables
 from quarkring.tagging.events.files import EventBatch, EventFile, quoted
 from quarkring.tagging.events.layouts import (
     FLAVOR_CLASS,
     LAYOUTS,
     MIXED_RANKS,
-    RANKS,
     Layout,
     name_key,
-    track_features,
-    track_variables,
     variable_key,
 )
 
@@ -28,8 +27,15 @@ class Features:
     names: tuple[str, ...]
     columns: tuple[str, ...]
     """What is read. It differs from `names` where tracks are regrouped by charge."""
+    mask_value: float | None = None
+    """A number that the files hold in place of NaN."""
 
-    def require_of_source(self, file: EventFile, first: str | Path) -> None:
+    @cached_property
+    def variables(self) -> tuple[str, ...] | None:
+        """Those of a track, or None for a plain table."""
+        return track_variables(self.names)
+
+    def require_of_source(self, file: EventFile, first: str) -> None:
         """Check one of the files of a dataset, given that the `first` decided the features."""
         if self.layout is None:
             self.require(file, "correct tagging.features")
@@ -61,7 +67,7 @@ class Features:
         checked: np.ndarray | None = None,
         remedy: str = "Replace it, with NaN if it is unknown",
     ) -> np.ndarray:
-        """float32 features of the `rows` of a batch. The `checked` rows must have no infinity.
+        """float32 features of the `rows` of a batch. The `checked` rows must have possible values.
 
         Both are masks, and all rows by default.
         """
@@ -69,6 +75,7 @@ class Features:
         with np.errstate(over="ignore"):
             for index, column in enumerate(self.columns):
                 values[index] = batch.numbers(column)
+        self._unmask(values)
         infinite = np.isinf(values).any(axis=0)
         if checked is not None:
             infinite &= checked
@@ -79,13 +86,32 @@ class Features:
                 f'{batch.place(row)}: "{column}" is infinite, or beyond 3.4e38. '
                 f"{remedy.format(column=column)}."
             )
+        if self.variables:
+            # Lists of one charge each, or a mixed list whose first variable is the charge.
+            mixed = self.columns != self.names
+            first, ranks = (MIXED_RANKS, MIXED_RANKS) if mixed else (0, RANKS)
+            tracks = values[first:].reshape(-1, len(self.variables), ranks, len(batch))
+            refuse_masks(tracks, self.variables, self.columns[first:], batch.place, checked)
         if rows is not None and not rows.all():
             values = values.compress(rows, axis=1)
         if self.columns != self.names:
             values = regroup(
                 values.reshape(len(values) // MIXED_RANKS, MIXED_RANKS, values.shape[1])
             )
+        if self.variables:
+            tracks = values.reshape(2, len(self.variables), RANKS, values.shape[1])
+            clean_tracks(tracks, self.variables)
+            values = tracks.reshape(values.shape)
         return np.ascontiguousarray(values.T)
+
+    def _unmask(self, values: np.ndarray) -> None:
+        # Among tracks, 0 is also a number of hits, and `clean_tracks` tells the two apart.
+        if self.mask_value is None or (self.variables and self.mask_value == 0):
+            return
+        if self.columns != self.names and abs(self.mask_value) == 1:
+            values = values[MIXED_RANKS:]  # the charges stay
+        with np.errstate(over="ignore"):
+            np.putmask(values, values == np.float32(self.mask_value), np.nan)
 
 
 def regroup(tracks: np.ndarray) -> np.ndarray:
@@ -107,29 +133,30 @@ def layout_of(file: EventFile) -> Layout | None:
 
 
 def choose_features(
-    file: EventFile, features: Sequence[str] | None = None, drop: Sequence[str] = ()
+    file: EventFile, features: Sequence[str] | None, drop: Sequence[str], mask_value: float | None
 ) -> Features:
     """The named columns, or else the track variables of the file's layout, less `drop`."""
     if features is not None:
         names = _without(features, drop)
-        return Features(None, names, names)
+        return Features(None, names, names, mask_value)
     layout = layout_of(file)
     if layout is None:
+        file.explain_missing(LAYOUTS[0].feature_names[0])
         raise UserError(
             f"{file.path} is in neither Belle II layout: it has no column like "
             f'"{LAYOUTS[0].feature_names[0]}", but {quoted(file.columns)}. '
             "For any other table, name its columns in tagging.features."
         )
     variables = _without(layout.variables, drop)
-    return Features(layout, track_features(variables), layout.columns(variables))
+    return Features(layout, track_features(variables), layout.columns(variables), mask_value)
 
 
-def model_features(file: EventFile, names: Sequence[str]) -> Features:
+def model_features(file: EventFile, names: Sequence[str], mask_value: float | None) -> Features:
     """How to get the features of a trained model from a file."""
     variables = track_variables(names)
     if variables and layout_of(file) is FLAVOR_CLASS:
-        return Features(FLAVOR_CLASS, tuple(names), FLAVOR_CLASS.columns(variables))
-    return Features(None, tuple(names), tuple(names))
+        return Features(FLAVOR_CLASS, tuple(names), FLAVOR_CLASS.columns(variables), mask_value)
+    return Features(None, tuple(names), tuple(names), mask_value)
 
 
 def _without(names: Sequence[str], drop: Sequence[str]) -> tuple[str, ...]:

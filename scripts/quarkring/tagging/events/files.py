@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from quarkring.errors import UserError
+from quarkring.learn.padding import quiet_nan
+from quarkring.paths import EventSource
 from quarkring.tagging.events.layouts import IDENTIFIERS, name_key
 
 BATCH_ROWS = 16_000  # not a power of two, at which transposing a batch thrashes the cache
@@ -24,9 +26,12 @@ class EventFile(ABC):
     decimal_mark = "."
     typed = True
     """Whether the format records the types of its columns. If not, they arrive as text."""
+    is_empty: bool
+    """Whether it has no rows, as some grid jobs leave it."""
 
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+    def __init__(self, path: Path, columns: Sequence[str], tree: str | None = None) -> None:
         self.path = path
+        self.source = str(EventSource(str(path), tree))
         self.columns = list(columns)
         self._spellings: dict[str, list[str]] = defaultdict(list)
         for column in columns:
@@ -34,6 +39,12 @@ class EventFile(ABC):
 
     @abstractmethod
     def _read(self, columns: list[str]) -> Iterator[pa.RecordBatch]: ...
+
+    def keep_empty_rows(self, unless_labelled: str) -> None:  # noqa: B027
+        """Take a row without any value for an event, where the format leaves that open."""
+
+    def explain_missing(self, name: str) -> None:  # noqa: B027
+        """Raise a UserError if the format knows why the file lacks this column."""
 
     def has(self, name: str) -> bool:
         return name_key(name) in self._spellings
@@ -54,6 +65,7 @@ class EventFile(ABC):
         missing = [name for name in names if not self.has(name)]
         if not missing:
             return
+        self.explain_missing(missing[0])
         shown = get_close_matches(missing[0], self.columns, n=1, cutoff=0.4) or self.columns[:1]
         more = f", nor {len(missing) - 1} more that are needed" if len(missing) > 1 else ""
         raise UserError(
@@ -67,13 +79,13 @@ class EventFile(ABC):
 
     def batches(self, names: Iterable[str]) -> Iterator["EventBatch"]:
         """All rows, in order, of columns that the file has."""
+        if self.is_empty:
+            return
         first = 0
         for records in self._read(list(dict.fromkeys(map(self.spelling, names)))):
             if records.num_rows:
                 yield EventBatch(self, records, first)
                 first += records.num_rows
-        if not first:
-            raise UserError(f"{self.path} has columns but no rows. Leave it out, or write it anew.")
 
     def parse_numbers(self, text: pa.Array, kind: pa.DataType) -> pa.Array:
         """Numbers from text. Raises ArrowInvalid if any is not one."""
@@ -108,7 +120,7 @@ class EventBatch:
         return int(self.records.num_rows)
 
     def place(self, row: int | np.integer) -> str:
-        return f"{self.file.path}, data row {self.first + row + 1:,}"
+        return f"{self.file.source}, data row {self.first + row + 1:,}"
 
     def column(self, name: str) -> pa.Array:
         column = self.records.column(self.file.spelling(name))
@@ -127,7 +139,8 @@ class EventBatch:
                     f'{self.file.path}: column "{name}" holds {column.type}, not one number a row. '
                     "Convert it, or use another column."
                 ) from None
-        return np.asarray(column.to_numpy(zero_copy_only=False))
+        values = np.asarray(column.to_numpy(zero_copy_only=False))
+        return quiet_nan(values) if values.dtype.kind == "f" else values
 
     def identifier(self, name: str) -> pa.Array:
         """A bookkeeping column as int64, so that every format gives the same."""

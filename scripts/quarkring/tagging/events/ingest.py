@@ -15,10 +15,9 @@ import pyarrow.parquet as pq
 
 from quarkring.errors import UserError
 from quarkring.learn.dataset import SPLITS, Split, write_dataset
+from quarkring.paths import EventSource
 from quarkring.progress import progress
-from quarkring.tagging.events.features import Features
-from quarkring.tagging.events.formats import open_events
-from quarkring.tagging.events.labels import Convention
+from quarkring.tagging.events.labels import Convention, LabelConvention
 from quarkring.tagging.events.layouts import IDENTIFIERS
 from quarkring.tagging.events.row_index import RowIndex, index_rows
 from quarkring.tagging.events.selection import EventSelection
@@ -49,15 +48,20 @@ def ingest(
     compare: Sequence[str],
     seed: int,
     shuffle_labels: bool = False,
+    label_convention: LabelConvention = "auto",
+    mask_value: float | None = None,
+    in_file_order: bool = False,
 ) -> None:
     """Write a dataset, its `identifiers.parquet` and `accounting.json` to `folder`.
 
     Splits have exactly the sizes asked, except that with `test_events` `n_test` is an upper limit.
     `shuffle_labels` permutes the labels within each split, as a null test.
+    `in_file_order` is for `events` that are in a random order already: the splits take them as
+    they come, so that files added at the end change no earlier row.
     """
     test_paths, other_paths = _distinct_files(test_events or [], events)
     paths = test_paths + other_paths
-    selection = EventSelection(paths, label, features, drop, cut)
+    selection = EventSelection(paths, label, features, drop, cut, label_convention, mask_value)
     chosen, rows = selection.features, index_rows(selection, weight, compare)
     convention = selection.labels.convention(rows.label_code[rows.passes_cut])
     test_rows = int(rows.starts[len(test_paths)])
@@ -71,7 +75,8 @@ def ingest(
     ):
         if files:
             _check_classes(sign[part][usable[part]], key, files, label, convention, dropped)
-    splits = _split(rows.key, usable, test_rows, (n_test, n_validation, n_train), seed, dropped)
+    wanted = n_test, n_validation, n_train
+    splits = _split(rows.key, usable, test_rows, wanted, seed, in_file_order, dropped)
     signs = [sign[split] for split in splits.values()]
     for name, values in zip(SPLITS, signs, strict=True):
         if len(values) and np.all(values == values[0]):
@@ -90,7 +95,7 @@ def ingest(
         folder,
         names=chosen.names,
         sizes=sizes,
-        batches=copier.batches(rows, chosen, compare),
+        batches=copier.batches(rows, selection, compare),
         position=_positions(copier.used, order),
         label=np.concatenate(signs),
         weight=rows.weight[order],
@@ -111,15 +116,19 @@ def ingest(
 
 def _distinct_files(
     test_events: Sequence[str | Path], events: Sequence[str | Path]
-) -> tuple[list[Path], list[Path]]:
+) -> tuple[list[str], list[str]]:
     """Each file once. One in both lists, as when a glob covers it, is a test file."""
-    test = {Path(path).resolve(): Path(path) for path in test_events}
-    other = {Path(path).resolve(): Path(path) for path in events}
+    test, other = _by_identity(test_events), _by_identity(events)
     rest = [path for resolved, path in other.items() if resolved not in test]
     if not rest:
         beyond = " beyond those in tagging.test_events" if events else ""
         raise UserError(f"tagging.events names no file{beyond}. Give files to train on.")
     return list(test.values()), rest
+
+
+def _by_identity(paths: Sequence[str | Path]) -> dict[tuple[Path, str | None], str]:
+    sources = map(EventSource.parse, paths)
+    return {(Path(source.path).resolve(), source.tree): str(source) for source in sources}
 
 
 def _usable_rows(
@@ -154,14 +163,14 @@ def _check_weights(rows: RowIndex, usable: np.ndarray, test_rows: int, name: str
         raise UserError(
             f'{rows.place(row)}: the weight "{name}" is {rows.weight[row]:g}. Weights must be '
             f"finite, and for training not negative; {refused.sum():,} rows break this. Leave them "
-            f'out with tagging.cut "0 < `{name}` < inf", or set tagging.weight to null.'
+            'out with a tagging.cut like "0 < weight < inf", or set tagging.weight to null.'
         )
 
 
 def _check_classes(
     signs: np.ndarray,
     key: str,
-    files: list[Path],
+    files: list[str],
     label: str,
     convention: Convention,
     dropped: dict[str, int],
@@ -195,9 +204,12 @@ def _split(
     test_rows: int,
     sizes: tuple[int, int, int],
     seed: int,
+    in_file_order: bool,
     dropped: dict[str, int],
 ) -> dict[Split, np.ndarray]:
-    splitter = GroupSplitter(test_rows + np.flatnonzero(usable[test_rows:]), keys, seed)
+    pool = test_rows + np.flatnonzero(usable[test_rows:])
+    splitter = GroupSplitter(pool, keys, None if in_file_order else seed)
+    del pool
     set_apart = (
         GroupSplitter(np.flatnonzero(usable[:test_rows]), keys, seed).split(sizes[0])
         if test_rows
@@ -244,11 +256,12 @@ class _Copier:
         self._tables: list[pa.Table] = []
 
     def batches(
-        self, rows: RowIndex, features: Features, compare: Sequence[str]
+        self, rows: RowIndex, selection: EventSelection, compare: Sequence[str]
     ) -> Iterator[np.ndarray]:
+        features = selection.features
         with progress(what="Reading events", unit="rows", total=len(self.used)) as bar:
             for path, start in zip(rows.paths, rows.starts, strict=False):
-                file = open_events(path)
+                file = selection.open(path)
                 for batch in file.batches([*features.columns, *file.identifiers, *compare]):
                     part = slice(start + batch.first, start + batch.first + len(batch))
                     yield features.matrix(

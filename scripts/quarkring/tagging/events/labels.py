@@ -1,12 +1,19 @@
-"""From the values of a label column to +1 and −1, decided once for all files."""
+"""From the values of a label column to +1 and −1.
+
+The label 0 is an unmatched B in basf2's raw files and an anti-B⁰ in its prepared ones, so what it
+means is decided from the values that each file holds.
+"""
 
 import math
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from quarkring.errors import UserError
+from quarkring.errors import UserError, check_choice
 from quarkring.tagging.events.files import EventBatch, quoted
 from quarkring.tagging.events.layouts import LABEL, name_key
 
@@ -16,6 +23,13 @@ UNMATCHED = "label is 0 (no matched B)"
 CONTAMINATED = "label is ±2 (contaminated tag side)"
 
 Value = float | str | None
+LabelConvention = str | Sequence[float | str]
+"""auto, raw or prepared; or the value that is −1 and the value that is +1."""
+
+_RAW: dict[Value, int | str] = {1: 1, -1: -1, 0: UNMATCHED, 2: CONTAMINATED, -2: CONTAMINATED}
+_RAW_WORDS = "raw: +1 is B0, -1 is anti-B0"
+_PREPARED_WORDS = "prepared: 1 is B0, 0 is anti-B0"
+_KEY = "tagging.label_convention"
 
 
 @dataclass(frozen=True)
@@ -31,92 +45,157 @@ class Convention:
 
 
 class Labels:
-    """Gives each distinct value a small code as batches pass, and in the end a meaning."""
+    """Gives each value of each file a small code as batches pass, and in the end a meaning."""
 
-    def __init__(self, name: str, tracks: bool) -> None:
-        self.name = name
-        self.tracks = tracks
-        self._codes: dict[Value, int] = {None: 0}
+    def __init__(self, name: str, tracks: bool, stated: LabelConvention = "auto") -> None:
+        if isinstance(stated, str):
+            check_choice(_KEY, stated, ("auto", "raw", "prepared"))
+        elif len(stated) != 2 or len({_value(each, _number) for each in stated} - {None}) != 2:
+            raise UserError(f"{_KEY} is {stated!r}; give two labels: that of -1, then that of +1.")
+        self.name, self.tracks, self.stated = name, tracks, stated
+        self._codes: dict[tuple[str | None, Value], int] = {(None, None): 0}
+        self._in_file: dict[str, set[Value]] = defaultdict(set)
         self._first_seen: dict[Value, str] = {}
 
     def encode(self, batch: EventBatch) -> np.ndarray:
-        column = batch.column(self.name)
+        column, path = batch.column(self.name), batch.file.source
         if column.type.num_fields:
             batch.numbers(self.name)  # refuses lists and records by name
         encoded = column.dictionary_encode(null_encoding="encode")
         indices = encoded.indices.to_numpy()
         codes = []
         for index, written in enumerate(encoded.dictionary.to_pylist()):
-            value = _value(written, batch)
-            if value not in self._codes:
-                if len(self._codes) > MOST_VALUES:
-                    raise UserError(
-                        f'{batch.file.path}: column "{self.name}" has over {MOST_VALUES} different '
-                        "values. Set tagging.label to a column with two."
-                    )
-                self._codes[value] = len(self._codes)
-                self._first_seen[value] = batch.place(np.argmax(indices == index))
-            codes.append(self._codes[value])
-        return np.array(codes, np.int16)[indices]
+            value = _value(written, batch.file.parse_number)
+            if value is not None:
+                self._in_file[path].add(value)
+                if value not in self._first_seen:
+                    self._first_seen[value] = batch.place(np.argmax(indices == index))
+            if len(self._first_seen) > MOST_VALUES:
+                raise UserError(
+                    f'{path}: column "{self.name}" has over {MOST_VALUES} different values. '
+                    "Set tagging.label to a column with two."
+                )
+            codes.append(self._codes.setdefault((path, value), len(self._codes)))
+        return np.array(codes, np.int32)[indices]
 
     def convention(self, selected: np.ndarray) -> Convention:
         """`selected` are the codes that pass the cut, which may pick two classes out of more."""
-        values = [value for value in self._codes if value is not None]
-        raw = any(isinstance(value, float) and value < 0 for value in values)
-        unexpected = [value for value in values if value not in (-2, -1, 0, 1, 2)]
-        named = name_key(self.name) == name_key(LABEL)
-        if not unexpected and (named or (self.tracks and raw)):
-            return self._raw() if raw else self._prepared()
-        text = [value for value in values if isinstance(value, str)]
-        if self.tracks and (named or text):
-            value = (text or unexpected)[0]
-            raise UserError(
-                f'{self._first_seen[value]}: "{self.name}" is "{_shown(value)}". Write +1 for B0 '
-                "and -1 (or 0 throughout) for anti-B0, or set tagging.label to such a column."
-            )
         counts = np.bincount(selected, minlength=len(self._codes))
-        return self._two_classes([value for value in values if counts[self._codes[value]]])
-
-    def _raw(self) -> Convention:
-        return self._convention(
-            "raw: +1 is B0, -1 is anti-B0",
-            {1: 1, -1: -1, 0: UNMATCHED, 2: CONTAMINATED, -2: CONTAMINATED},
-        )
-
-    def _prepared(self) -> Convention:
-        if 2 in self._codes:
-            raise UserError(
-                f'{self._first_seen[2]}: "{self.name}" is 2, as in raw labels, yet no label is '
-                "negative, so 0 could be anti-B0 or an unmatched B. Add the files with anti-B0 "
-                "events, or remove the rows labelled 2."
+        passing = {value for (_, value), code in self._codes.items() if counts[code]}
+        classes = [value for value in self._first_seen if value in passing]
+        if not isinstance(self.stated, str):
+            pair = [_value(each, _number) for each in self.stated]
+            self._allow_only(pair, classes, f"Leave out such rows with tagging.cut, or fix {_KEY}")
+            return self._two_classes(dict(zip(reversed(pair), (1, -1), strict=True)))
+        values = list(self._first_seen)
+        is_basf2s = set(values) <= _RAW.keys()
+        named = name_key(self.name) == name_key(LABEL)
+        if self.stated != "auto" or (is_basf2s and (named or (self.tracks and _signed(values)))):
+            self._allow_only(list(_RAW), values, f"Correct tagging.label or {_KEY}")
+            return self._of_basf2()
+        if self.tracks and (named or any(isinstance(value, str) for value in values)):
+            remedy = (
+                "Write +1 for B0 and -1 (or 0 throughout) for anti-B0, set tagging.label to such "
+                f"a column, or set {_KEY} to the labels of anti-B0 and B0"
             )
-        return self._convention("prepared: 1 is B0, 0 is anti-B0", {1: 1, 0: -1})
+            self._allow_only(list(_RAW), sorted(values, key=_order, reverse=True), remedy)
+        return self._two_classes(self._signs_by_order(sorted(classes, key=_order)))
 
-    def _two_classes(self, classes: list[float | str]) -> Convention:
-        classes.sort(key=lambda value: (isinstance(value, str), value))
+    def _allow_only(self, allowed: list[Value], values: list[Value], remedy: str) -> None:
+        for value in values:
+            if value not in allowed:
+                raise UserError(
+                    f'{self._first_seen[value]}: "{self.name}" is "{_shown(value)}". {remedy}.'
+                )
+
+    def _of_basf2(self) -> Convention:
+        prepared = self._prepared_files()
+        words = _PREPARED_WORDS if prepared else _RAW_WORDS
+        if prepared and len(prepared) < len(self._in_file):
+            words += f" in {len(prepared):,} of the files; the others are {_RAW_WORDS}"
+        meanings = [
+            -1 if value == 0 and path in prepared else _RAW.get(value, MISSING)
+            for path, value in self._codes
+        ]
+        return Convention(words, meanings)
+
+    def _prepared_files(self) -> set[str]:
+        """The files in which 0 is an anti-B⁰."""
+        if self.stated == "raw":
+            return set()
+        signed = {path: values for path, values in self._in_file.items() if _signed(values)}
+        unsigned = {path: values for path, values in self._in_file.items() if path not in signed}
+        if self.stated == "prepared" or not signed:
+            for path, values in unsigned.items():
+                if 2 in values:
+                    raise UserError(
+                        f'{path}: "{self.name}" is 2 in some rows, as in raw labels, yet never '
+                        "negative, so 0 could be anti-B0 or an unmatched B. "
+                        f"If it is unmatched, set {_KEY} to raw; otherwise remove those rows."
+                    )
+            return set(unsigned)
+        # Raw files may be split by flavour, or hold only unmatched events. But where one has both
+        # flavours, others that hold just 0 and 1 between them may well be prepared.
+        both = [path for path, values in signed.items() if 1 in values]
+        doubtful = {path: values for path, values in unsigned.items() if 2 not in values}
+        if both and set().union(*doubtful.values()) == {0, 1}:
+            path = next(path for path, values in doubtful.items() if 0 in values)
+            raise UserError(
+                f'{both[0]} has the labels +1 and -1 in "{self.name}", and {path} has 0 and no -1, '
+                f"so its 0 could be anti-B0 or an unmatched B. Set {_KEY} to prepared if it is "
+                "anti-B0, or to raw if it is unmatched."
+            )
+        return set()
+
+    def _signs_by_order(self, classes: list[Value]) -> dict[Value, int]:
+        """The greater of two classes is +1. One alone must show by itself which it is."""
         if len(classes) > 2:
             raise UserError(
                 f'Column "{self.name}" has {len(classes)} classes, not two: '
                 f"{quoted([_shown(value) for value in classes])} (the last in "
                 f"{self._first_seen[classes[-1]]}). Choose two with tagging.cut, "
-                "or set tagging.label."
+                f"or set tagging.label or {_KEY}."
             )
-        signs: dict[Value, int | str] = dict(zip(reversed(classes), (1, -1), strict=False))
+        if len(classes) != 1:
+            return dict(zip(reversed(classes), (1, -1), strict=False))
+        [value], before_cut = classes, sorted(self._first_seen, key=_order)
+        if len(before_cut) == 2:
+            return self._signs_by_order(before_cut)
+        if value in (1, -1) or before_cut == [0]:
+            return {value: 1 if value == 1 else -1}
+        raise UserError(
+            f'{self._first_seen[value]}: "{self.name}" has only one class, "{_shown(value)}", '
+            f"which could be +1 or -1. Add events of the other class, or set {_KEY} to both "
+            "labels, that of -1 first."
+        )
+
+    def _two_classes(self, signs: dict[Value, int]) -> Convention:
         words = ", ".join(f'"{_shown(value)}" is {sign:+}' for value, sign in signs.items())
-        return self._convention(f"two classes: {words}", signs)
-
-    def _convention(self, words: str, meanings: dict[Value, int | str]) -> Convention:
-        return Convention(words, [meanings.get(value, MISSING) for value in self._codes])
+        meanings = [signs.get(value, MISSING) for _, value in self._codes]
+        return Convention(f"two classes: {words}", meanings)
 
 
-def _value(written: object, batch: EventBatch) -> Value:
+def _signed(values: Iterable[Value]) -> bool:
+    return any(isinstance(value, float) and value < 0 for value in values)
+
+
+def _order(value: Value) -> tuple[bool, Any]:
+    return isinstance(value, str), value
+
+
+def _number(text: str) -> float | None:
+    """A label as a user states it, which the command line gives as text."""
+    try:
+        return float({"true": 1, "false": 0}.get(text.strip().lower(), text))
+    except ValueError:
+        return None
+
+
+def _value(written: object, parse_number: Callable[[str], float | None]) -> Value:
     """1, 1.0, "1" and True are one value, whichever the format made of it."""
     if written is None:
         return None
-    if isinstance(written, int | float):
-        number: float | None = float(written)
-    else:
-        number = batch.file.parse_number(str(written))
+    number = float(written) if isinstance(written, int | float) else parse_number(str(written))
     if number is None:
         return unicodedata.normalize("NFC", str(written).strip())
     return None if math.isnan(number) else number

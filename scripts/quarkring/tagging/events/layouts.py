@@ -1,16 +1,16 @@
 """The column layouts of Belle II's flavour-tagging files, and the spellings of their names.
 
 Whichever layout it came from, an event is charge × variable × rank: five positive and five
-negative tracks, highest laboratory momentum first. Only the standard library is imported here.
+negative tracks, highest laboratory momentum first. Nothing heavy is imported here.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-CHARGE_LISTS = ("pi+:pos_charged", "pi+:neg_charged")
-RANKS = 5
+from quarkring.learn.track_names import column_name, track_features
+
 MIXED_LIST = "pi+:tflat"
 MIXED_RANKS = 10
 
@@ -23,34 +23,15 @@ IDENTIFIERS = (*EVENT_NUMBERS, *CANDIDATE_NUMBERS, "__ncandidates__", "__nSignal
 # basf2's MakeROOTCompatible.
 _ROOT_ESCAPES = {
     "sp": " ", "cm": ",", "cl": ":", "bo": "(", "bc": ")", "pl": "+", "mi": "-", "sl": "/",
-    "pt": ".", "mu": "*", "eq": "=", "gt": ">", "st": "<",
+    "pt": ".", "mu": "*", "eq": "=", "gt": ">", "st": "<", "co": "{", "cc": "}", "so": "[",
+    "sc": "]", "to": "`", "tc": "´", "ha": "^", "ci": "°", "do": "$", "pa": "§", "pr": "%",
+    "em": "!", "qm": "?", "sm": ";", "hs": "#", "bl": "\\", "sq": "'", "dq": '"', "ti": "~",
+    "da": "-", "pi": "|", "am": "&", "at": "@",
 }  # fmt: skip
 _ROOT_ESCAPE = re.compile(f"__({'|'.join(_ROOT_ESCAPES)})")
 _BOOKKEEPING = re.compile(r"__[a-z]+__", re.IGNORECASE)
 _OLD_NAMES = {"kid": "kaonid", "eid": "electronid", "muid": "muonid", "prid": "protonid"}
 _RANKED = re.compile(r"getvariablebyrank\(([^,]+),p,(.+),(\d+)\)")
-_FIRST_RANK = re.compile(r"getVariableByRank\(pi\+:pos_charged, p, (.+), 1\)")
-
-
-def column_name(particle_list: str, variable: str, rank: int) -> str:
-    return f"getVariableByRank({particle_list}, p, {variable}, {rank})"
-
-
-def track_features(variables: Sequence[str]) -> tuple[str, ...]:
-    """The canonical names of the features of these variables, by list, variable and rank."""
-    return tuple(
-        column_name(particle_list, variable, rank)
-        for particle_list in CHARGE_LISTS
-        for variable in variables
-        for rank in range(1, RANKS + 1)
-    )
-
-
-def track_variables(names: Iterable[str]) -> tuple[str, ...] | None:
-    """The variables for which features reshape to [2, variables, 5]; None for any other table."""
-    names = tuple(names)
-    variables = tuple(match[1] for name in names if (match := _FIRST_RANK.fullmatch(name)))
-    return variables if variables and names == track_features(variables) else None
 
 
 @cache

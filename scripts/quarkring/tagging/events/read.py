@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from quarkring.errors import UserError
-from quarkring.paths import find_files
+from quarkring.learn.padding import quiet_nan
+from quarkring.paths import find_events
 from quarkring.tagging.events.features import Features, model_features
 from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.formats import open_events
+from quarkring.tagging.events.labels import LabelConvention
 from quarkring.tagging.events.layouts import IDENTIFIERS, LABEL, WEIGHT, name_key
 from quarkring.tagging.events.selection import EventSelection
 
@@ -29,6 +31,8 @@ def read_events(
     features: Sequence[str] | None = None,
     drop: Sequence[str] = (),
     cut: str | None = None,
+    label_convention: LabelConvention = "auto",
+    mask_value: float | None = None,
 ) -> "pd.DataFrame":
     """Read Parquet, ROOT or CSV files of events into memory, rows in file order.
 
@@ -36,17 +40,20 @@ def read_events(
     columns. `flavour` is +1 for B⁰, −1 for anti-B⁰ and NaN where the label says neither: only
     `cut` removes rows. It is absent if no file has the default label, or `label` is None.
 
-    `paths` is a file, a glob or a list of them. The keywords are as in the workflow's config.
+    `paths` is a file, a glob or a list of them, where `file.root:tree` chooses a tree. The
+    keywords are as in the workflow's config.
     """
     import pandas as pd
 
     patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
-    if not (files := list(map(Path, find_files("paths", patterns)))):
+    if not (files := list(map(str, find_events("paths", patterns)))):
         raise UserError("No event file was given. Pass a file, a glob or a list of them.")
-    selection = EventSelection(files, label, features, drop, cut)
+    selection = EventSelection(files, label, features, drop, cut, label_convention, mask_value)
     chosen, labels = selection.features, selection.labels
     matrices, others, codes, any_label = [], [], [], False
     for file in map(selection.open, files):
+        if file.is_empty:
+            continue
         file.require([label] if label and label != LABEL else [], "correct the label")
         any_label |= file.has(labels.name)
         other_columns = _other_columns(file, chosen)
@@ -69,14 +76,19 @@ def read_events(
 
 
 def stream_features(
-    path: str | Path, names: Sequence[str]
+    path: str | Path, names: Sequence[str], label: str = LABEL, mask_value: float | None = None
 ) -> Iterator[tuple[np.ndarray, pa.Table]]:
     """Every row of a file, in batches: float32 features in the order of `names`, and identifiers.
 
-    The table has the same columns in each batch, as int64, and none if the file has none.
+    The table has the same columns in each batch, as int64, and none if the file has none. A file
+    without rows gives one empty batch.
     """
     file = open_events(path)
-    features = model_features(file, names)
+    file.keep_empty_rows(unless_labelled=label)
+    if file.is_empty:
+        no_rows = pa.schema(dict.fromkeys(file.identifiers, pa.int64())).empty_table()
+        return iter([(np.empty((0, len(names)), np.float32), no_rows)])
+    features = model_features(file, names, mask_value)
     features.require(file, "the model needs the features that it was trained on")
     return (
         (features.matrix(batch), _identifiers(batch))
@@ -106,7 +118,10 @@ def _other_frame(file: EventFile, table: pa.Table, rows: int) -> "pd.DataFrame":
     for name, column in zip(table.column_names, table.columns, strict=True):
         standard = _STANDARD_NAMES.get(name_key(name), name)
         typed = column if file.typed else _with_type(file, column)
-        columns[name if standard in file.columns else standard] = typed.to_pandas()
+        values = (
+            quiet_nan(typed.to_numpy()) if pa.types.is_floating(typed.type) else typed.to_pandas()
+        )
+        columns[name if standard in file.columns else standard] = values
     return pd.DataFrame(columns, index=pd.RangeIndex(rows))
 
 

@@ -1,14 +1,14 @@
 """The first pass over event files, which reads only the few columns that decide a row's fate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from quarkring.errors import UserError
 from quarkring.fast.hashing import splitmix64
 from quarkring.progress import progress
+from quarkring.tagging.events.expressions import Weight
 from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.layouts import CANDIDATE_NUMBERS, WEIGHT, name_key
 from quarkring.tagging.events.selection import EventSelection
@@ -19,7 +19,7 @@ from quarkring.tagging.events.split import UNNUMBERED, event_keys, hash_numbers
 class RowIndex:
     """A value for each row of all the files, end to end."""
 
-    paths: Sequence[Path]
+    paths: Sequence[str]
     starts: np.ndarray
     """The first row of each file, and then the number of rows."""
     passes_cut: np.ndarray
@@ -36,33 +36,47 @@ def index_rows(selection: EventSelection, weight: str | None, compare: Sequence[
     passes, codes, weights, starts = [], [], [], [0]
     numbering, label, paths = _Numbering(), selection.labels.name, selection.paths
     for file in map(selection.open, progress(paths, what="Indexing events", unit="files")):
+        starts.append(starts[-1])
+        if file.is_empty:
+            continue
         file.require([label], "set tagging.label")
         file.require(compare, "correct tagging.compare")
         if file.spelling(label) in map(file.spelling, selection.features.columns):
             raise UserError(f'"{label}" is the label. Remove it from tagging.features.')
-        weighted = _weight_column(file, weight)
+        weighted, weigh = _weights(file, weight)
         for batch, passed, code in selection.batches(file, [*weighted, *file.identifiers]):
             passes.append(passed)
             codes.append(code)
-            weights.append(np.array(batch.numbers(*weighted) if weighted else np.ones(len(batch))))
+            weights.append(weigh(batch))
             numbering.add(batch)
-        starts.append(starts[-1] + batch.first + len(batch))
+            starts[-1] += len(batch)
     return RowIndex(
         paths,
         np.array(starts),
         _join(passes),
         _join(codes),
-        _join(weights).astype(np.float64, copy=False),
+        _join(weights),
         numbering.keys(),
     )
 
 
-def _weight_column(file: EventFile, weight: str | None) -> list[str]:
-    """Only the default may be absent: any other name that is not found is more likely mistyped."""
+def _weights(
+    file: EventFile, weight: str | None
+) -> tuple[list[str], Callable[[EventBatch], np.ndarray]]:
+    """The columns that the weight needs, and how it follows from them.
+
+    Only the default may be absent: any other name that is not found is more likely mistyped.
+    """
     if weight is None or (name_key(weight) == WEIGHT and not file.has(weight)):
-        return []
-    file.require([weight], "correct tagging.weight, or set it to null for equal weights")
-    return [weight]
+        return [], lambda batch: np.ones(len(batch))
+    if file.has(weight):
+        return [weight], lambda batch: batch.numbers(weight).astype(np.float64)
+    try:
+        expression = Weight(weight)
+    except UserError as error:
+        raise UserError(f"{file.path} has no column with the weight's name. {error}") from None
+    file.require(expression.columns, "correct tagging.weight, or set it to null for equal weights")
+    return expression.columns, expression
 
 
 class _Numbering:

@@ -1,39 +1,55 @@
 """The one pass over event files that `read_events` and `ingest` share."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from quarkring.tagging.events.cut import Cut
-from quarkring.tagging.events.features import choose_features
+from quarkring.errors import UserError
+from quarkring.tagging.events.expressions import Cut
+from quarkring.tagging.events.features import choose_features, layout_of
 from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.formats import open_events
-from quarkring.tagging.events.labels import Labels
+from quarkring.tagging.events.labels import LabelConvention, Labels
+from quarkring.tagging.events.layouts import LABEL
 
 
 class EventSelection:
-    """The features, cut and labels of some files. The first file decides the layout."""
+    """The features, cut and labels of some files. The first with rows decides the layout."""
 
     def __init__(
         self,
-        paths: Sequence[Path],
+        paths: Sequence[str],
         label: str | None,
         features: Sequence[str] | None,
         drop: Sequence[str],
         cut: str | None,
+        label_convention: LabelConvention,
+        mask_value: float | None,
     ) -> None:
         self.paths = paths
         self.cut = Cut(cut) if cut and cut.strip() else None
         self._cut_columns = self.cut.columns if self.cut else []
-        self.features = choose_features(open_events(paths[0]), features, drop)
-        self.labels = Labels(label or "", tracks=self.features.layout is not None)
+        self._label = label or LABEL
+        first = next((file for file in map(self._open, paths) if not file.is_empty), None)
+        if first is None:
+            others = f", nor have the {len(paths) - 1:,} other files" if paths[1:] else ""
+            raise UserError(f"{paths[0]} has no rows{others}. Give files that hold events.")
+        self._first = first.source
+        self.features = choose_features(first, features, drop, mask_value)
+        self.labels = Labels(label or "", self.features.layout is not None, label_convention)
 
-    def open(self, path: Path) -> EventFile:
-        """One of the files, checked for the columns of the features and the cut."""
+    def _open(self, path: str) -> EventFile:
         file = open_events(path)
-        self.features.require_of_source(file, self.paths[0])
-        file.require(self._cut_columns, "correct tagging.cut")
+        if layout_of(file):
+            file.keep_empty_rows(unless_labelled=self._label)
+        return file
+
+    def open(self, path: str) -> EventFile:
+        """One of the files, checked for the columns of the features and the cut if it has rows."""
+        file = self._open(path)
+        if not file.is_empty:
+            self.features.require_of_source(file, self._first)
+            file.require(self._cut_columns, "correct tagging.cut")
         return file
 
     def batches(
@@ -43,5 +59,5 @@ class EventSelection:
         label = [self.labels.name] if file.has(self.labels.name) else []
         for batch in file.batches([*columns, *label, *self._cut_columns]):
             passes = self.cut(batch) if self.cut else np.ones(len(batch), bool)
-            codes = self.labels.encode(batch) if label else np.zeros(len(batch), np.int16)
+            codes = self.labels.encode(batch) if label else np.zeros(len(batch), np.int32)
             yield batch, passes, codes

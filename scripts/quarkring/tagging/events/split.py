@@ -45,10 +45,17 @@ def event_keys(keys: np.ndarray, candidate: np.ndarray) -> np.ndarray:
 class GroupSplitter:
     """Rows in the seeded order, from which splits are drawn one after another."""
 
-    def __init__(self, rows: np.ndarray, keys: np.ndarray, seed: int) -> None:
-        """`keys` has a key for every row of the files, and `rows` says which take part."""
-        salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        shuffled = splitmix64(keys[rows] ^ salt)
+    def __init__(self, rows: np.ndarray, keys: np.ndarray, seed: int | None) -> None:
+        """`keys` has a key for every row of the files, and `rows` says which take part.
+
+        Without a seed, events keep the order of their first rows.
+        """
+        if seed is None:
+            _, first, event = np.unique(keys[rows], return_index=True, return_inverse=True)
+            shuffled = first[event]
+        else:
+            salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+            shuffled = splitmix64(keys[rows] ^ salt)
         order = np.argsort(shuffled, kind="stable")
         shuffled = shuffled[order]
         self.rows = rows[order]

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from quarkring.errors import UserError
-from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, RANKS
+from quarkring.learn.track_names import RANKS
+from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER
 from quarkring.tagging.simulation import validation
 from quarkring.tagging.simulation.detector import CDC, PXD, SVD, ReconstructedTracks, reconstruct
 from quarkring.tagging.simulation.parameters import load_detector
@@ -19,6 +20,8 @@ from quarkring.tagging.species import ELECTRON, KAON, MASSES, MUON, PION, PROTON
 
 BLOCK = 20_000  # events in memory at once
 EVENT_NUMBERS_PER_CHUNK = 10**9
+# Experiments count down from here with the seed. basf2's are never negative, and −1 is "unknown".
+FIRST_EXPERIMENT = -1000
 
 
 def simulate(
@@ -64,7 +67,7 @@ def simulate(
             columns = [
                 *features(tracks, size, parameters.beams.boost).T,
                 flavour,
-                np.zeros(size, int),
+                np.full(size, FIRST_EXPERIMENT - seed),
                 np.full(size, chunk),
                 chunk * EVENT_NUMBERS_PER_CHUNK + first + np.arange(size),
                 np.ones(size),

@@ -17,6 +17,7 @@ from quarkring.schema import (
     key_fault,
     validated,
 )
+from quarkring.yaml_limits import compose_bounded
 
 SpeciesName = Literal["electron", "muon", "pion", "kaon", "proton"]
 SPECIES: tuple[SpeciesName, ...] = get_args(SpeciesName)
@@ -183,11 +184,14 @@ def on_curve(curve: dict[float, float], x: np.ndarray) -> np.ndarray:
 
 def load_detector(path: str | Path) -> Detector:
     try:
-        return validated(Detector.model_validate, yaml.safe_load(Path(path).read_bytes()))
+        compose_bounded(Path(path))
+        given = yaml.safe_load(Path(path).read_bytes())
     except OSError as error:
         raise UserError(f"The detector file {path} cannot be read: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise UserError(f"The detector file {path} is not valid YAML: {error}") from None
+    try:
+        return validated(Detector.model_validate, given)
     except UserError as error:
         raise UserError(
             f"In the detector file {path}, {error} resources/detector.yaml shows every key."

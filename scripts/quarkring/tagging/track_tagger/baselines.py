@@ -14,7 +14,7 @@ from quarkring.learn.baselines.model import BaselineModel, training_and_validati
 from quarkring.learn.dataset import Dataset, Rows
 from quarkring.learn.model import Model, Settings
 from quarkring.learn.preprocessing import FIT_ROWS
-from quarkring.tagging.events.layouts import RANKS, track_variables
+from quarkring.learn.track_names import RANKS, track_variables
 from quarkring.tagging.track_tagger.encoding import UNTRANSFORMED, TrackEncoding
 
 PIECE = 4096  # events

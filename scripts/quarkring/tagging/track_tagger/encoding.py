@@ -8,7 +8,7 @@ import numpy as np
 
 from quarkring.errors import UserError
 from quarkring.learn.archive import Arrays
-from quarkring.tagging.events.layouts import RANKS, track_variables
+from quarkring.learn.track_names import RANKS, track_variables
 from quarkring.tagging.track_tagger.context import CONTEXT, LARGEST, MOMENTUM, OWN, describe
 
 CLIP = 5.0  # standard deviations

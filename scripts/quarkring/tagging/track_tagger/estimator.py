@@ -12,7 +12,9 @@ from quarkring.errors import UserError, check_choice
 from quarkring.learn.classifier import BinaryClassifier, checked_weights
 from quarkring.learn.dataset import Rows
 from quarkring.learn.metrics import held_out_rows
-from quarkring.tagging.events.layouts import LAYOUTS, track_features
+from quarkring.learn.padding import float_rows
+from quarkring.learn.track_names import track_features
+from quarkring.tagging.events.layouts import LAYOUTS
 from quarkring.tagging.track_tagger.spec import TracksSpec
 from quarkring.tagging.track_tagger.stream import RowSource
 from quarkring.tagging.track_tagger.training import train
@@ -114,14 +116,13 @@ class TrackTagger(BinaryClassifier):
 
     def _chosen(self, X: Any) -> np.ndarray:
         """The features as float32. Columns are found by name, so their order does not matter."""
-        if not hasattr(X, "columns"):
-            return np.asarray(X, np.float32)
-        if missing := [name for name in self.features_ if name not in X.columns]:
+        columns = getattr(X, "columns", self.features_)
+        if missing := [name for name in self.features_ if name not in columns]:
             raise UserError(
                 f'The events lack the column "{missing[0]}". A variable needs all five ranks of '
                 "both charges, in training and in tagging."
             )
-        return X[list(self.features_)].to_numpy(np.float32, na_value=np.nan)
+        return float_rows(X, self.features_)
 
     def _validation_set(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Rows:
         if X is None or y is None:

@@ -12,6 +12,7 @@ from quarkring.schema import nearest, validated
 from quarkring.workflow.config.scans import MERGES
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.config.specs import merged, spec_class
+from quarkring.yaml_limits import children, compose_bounded
 
 
 def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
@@ -45,19 +46,19 @@ def _refuse_misspelt_models(study: str, base: Any, given: Any, run: list[str]) -
 
 def check_yaml_text(path: Path) -> None:
     """YAML keeps only the last of two equal keys, and takes a web page's spaces for letters."""
-    waiting = [yaml.compose(path.read_bytes(), yaml.BaseLoader)] if path.suffix != ".json" else []
+    root = compose_bounded(path) if path.suffix != ".json" else None
+    waiting = [root] if root else []
     for node in waiting:
         seen = set()
         if isinstance(node, yaml.ScalarNode) and not node.style and "\xa0" in node.value:
             line = node.start_mark.line + 1
             raise UserError(f"{path}, line {line} has a non-breaking space; retype its spaces.")
-        waiting += node.value if isinstance(node, yaml.SequenceNode) else []
-        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        waiting += children(node)
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if key.value in seen:
                 line = key.start_mark.line + 1
                 raise UserError(f"{key.value}: is repeated in {path}, line {line}; join the two.")
             seen.add(key.value)
-            waiting += [key, value]
 
 
 def _leave_out_track_models(given: dict[str, Any], changes: Mapping[str, Any]) -> None:

@@ -70,6 +70,10 @@ class TaggingConfig(StudyConfig):
     detector: str
     n_test: Rows
     label: str
+    label_convention: Annotated[
+        Literal["auto", "raw", "prepared"] | tuple[bool | float | str, bool | float | str], Word
+    ]
+    mask_value: Real | None
     weight: str | None
     features: Texts
     cut: str | None
@@ -80,6 +84,7 @@ class TaggingConfig(StudyConfig):
     ]
     apply: Texts
     apply_with: Texts
+    check_inputs: bool
 
     @property
     def simulated(self) -> bool:
@@ -97,7 +102,7 @@ class TaggingConfig(StudyConfig):
                 "compare", "simulated events have no other tagger's column; set events."
             )
         if self.cut and self.cut.strip():
-            from quarkring.tagging.events.cut import Cut  # which brings pyarrow with it
+            from quarkring.tagging.events.expressions import Cut  # which brings pyarrow with it
 
             try:
                 Cut(self.cut)

@@ -1,20 +1,23 @@
 """The steps and results of the `apply` target, which tags new files."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from quarkring import registry
 from quarkring.errors import UserError
-from quarkring.paths import find_files
+from quarkring.paths import EventSource, find_events, find_files
 from quarkring.resources import JobResources, fixed_resources
 from quarkring.workflow.config.sections import TaggingConfig
 from quarkring.workflow.config.specs import SPECS
+from quarkring.workflow.digests import digest
 from quarkring.workflow.plan.steps import Steps
 from quarkring.workflow.plan.tagging import TaggingPlan
+from quarkring.workflow.results import tagged_input
 
 SAVED_MODEL = fixed_resources(2000, 10_000)  # of unknown size, so allow for a large one
 LEAST_ROW_BYTES = 200
@@ -24,6 +27,7 @@ class ApplyPlan:
     """`tagging` gives the plan that trains the models, which `apply_with` never needs.
 
     `results` are paths under results/tagging/, and `models` is the file of each tagger's model.
+    `files` are the inputs, by their names under applied/.
     """
 
     def __init__(
@@ -31,7 +35,9 @@ class ApplyPlan:
     ) -> None:
         if not settings.apply:
             raise UserError("tagging.apply: name the files to tag.")
-        self.steps, self.files = steps, by_stem(find_files("tagging.apply", settings.apply))
+        self.steps = steps
+        self.files = tag_names(find_events("tagging.apply", settings.apply), tagged_input)
+        self._reading = settings.model_dump(include={"label", "mask_value", "check_inputs"})
         self.results: dict[str, str] = {}
         self.models = _saved_models(settings.apply_with)
         for name, file in self.models.items():
@@ -47,12 +53,12 @@ class ApplyPlan:
             )
 
     def _tag(self, name: str, resources: JobResources, saved: list[str], **details: Any) -> None:
-        for stem, file in self.files.items():
+        for stem, (file, tree) in self.files.items():
             millions = Path(file).stat().st_size / LEAST_ROW_BYTES / 1e6
             step = self.steps.add(
                 "tag",
-                re.sub(r"[^\w-]+", "_", f"{name}-{stem}", flags=re.ASCII)[:100],
-                {"model": self.models[name]},
+                _plain(f"{name}-{stem}")[:100],
+                {"model": self.models[name], "tree": tree} | self._reading,
                 files={"events": [file], "saved_model": saved},
                 resources=replace(resources, seconds=resources.seconds * millions),
                 **details,
@@ -69,13 +75,38 @@ def _saved_models(patterns: list[str]) -> dict[str, str]:
     return dict(zip(names, files, strict=True))
 
 
-def by_stem(files: Sequence[str]) -> dict[str, str]:
-    """A name for each file: its stem, with its place in the list where stems collide."""
-    counts = Counter(Path(file).stem for file in files)
-    named: dict[str, str] = {}
-    for index, file in enumerate(files):
-        name = Path(file).stem
-        while counts[name] > (name == Path(file).stem) or name in named:
-            name = f"{name}-{index}"
-        named[name] = file
+def tag_names(
+    sources: Iterable[EventSource], input_of: Callable[[str], str | None]
+) -> dict[str, EventSource]:
+    """Each input once, under the first of its possible names that can mean no other input.
+
+    `input_of` gives the input for which an earlier run has used a name.
+    """
+    possible = {source: _possible_names(source) for source in map(_normalised, sources)}
+    claims = Counter(name for names in possible.values() for name in set(names))
+    named = {}
+    for source, names in possible.items():
+        free = (n for n in names if claims[n] == 1 and input_of(n) in (None, str(source)))
+        named[next(free, f"{names[-1]}-{digest(source)}")] = source
     return named
+
+
+def _normalised(source: EventSource) -> EventSource:
+    """With a relative path for a file in the working folder, and otherwise an absolute one."""
+    path = Path(os.path.abspath(source.path))  # noqa: PTH100 - links keep their own names
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return source._replace(path=str(path))
+
+
+def _possible_names(source: EventSource) -> list[str]:
+    """The stem, then the path without its suffix, then the whole path."""
+    path = Path(source.path.lstrip("/"))
+    names = [path.stem, str(path.with_name(path.stem)), str(path)]
+    if source.tree:
+        names = [f"{name}{end}" for name in names for end in ("", f"-{_plain(source.tree)}")]
+    return names
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[^\w-]+", "_", text, flags=re.ASCII)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from quarkring.learn.spec import Spec
-from quarkring.paths import find_files
+from quarkring.paths import find_events, find_files
 from quarkring.resources import fixed_resources
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.plan.pages import plan_section
@@ -13,12 +13,15 @@ from quarkring.workflow.plan.steps import Step, Steps
 from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
 
 CHUNK_EVENTS = 40_000
+CHUNKS_PER_SPLIT = 10_000  # enough for the largest size that the config allows
 SIMULATED_FEATURES, WIDEST_LAYOUT = 130, 260
 _INGEST_KEYS = {
     "n_train",
     "n_validation",
     "n_test",
     "label",
+    "label_convention",
+    "mask_value",
     "weight",
     "cut",
     "drop",
@@ -30,8 +33,10 @@ class TaggingPlan:
     def __init__(self, steps: Steps, config: Config) -> None:
         self.steps, self.config, self.settings = steps, config, config.tagging
         given = self.settings
-        self.test_files = find_files("tagging.test_events", given.test_events)
-        self.event_files = [] if given.simulated else find_files("tagging.events", given.events)
+        self._test_events = find_events("tagging.test_events", given.test_events)
+        self._events = [] if given.simulated else find_events("tagging.events", given.events)
+        self.test_files = [source.path for source in self._test_events]
+        self.event_files = [source.path for source in self._events]
         self.detector = self._detector() if given.simulated else []
         self.chunks = self._chunks() if given.simulated else []
         self.dataset = self._dataset(compare=[])
@@ -79,7 +84,7 @@ class TaggingPlan:
 
     @cached_property
     def section(self) -> Step:
-        shown = self.settings.model_dump(exclude={"models", "apply", "apply_with"})
+        shown = self.settings.model_dump(exclude={"models", "apply", "apply_with", "check_inputs"})
         shown |= self.config.model_dump(include={"seed", "engine"})
         settings = {"config": shown, "ensembles": self.ensembles}
         after = [self.dataset, self._efficiency, self._figures, *self._simulation]
@@ -123,10 +128,14 @@ class TaggingPlan:
         return find_files("tagging.detector", [self.settings.detector])[:1]
 
     def _chunks(self) -> list[Step]:
+        """Each split has chunks of its own, so that its size changes no earlier split.
+
+        Their numbers start far above those that a user would give to `simulate`.
+        """
         given = self.settings
-        total = given.n_train + given.n_validation + (0 if given.test_events else given.n_test)
+        sizes = (0 if given.test_events else given.n_test, given.n_validation, given.n_train)
         # How many events a cut passes is not known in advance.
-        total *= 4 if given.cut else 1
+        totals = [size * (4 if given.cut else 1) for size in sizes]
         return [
             self.steps.add(
                 "simulate",
@@ -138,13 +147,17 @@ class TaggingPlan:
                 },
                 files={"detector": self.detector},
             )
-            for chunk, start in enumerate(range(0, total, CHUNK_EVENTS))
+            for split, total in enumerate(totals, 1)
+            for chunk, start in enumerate(range(0, total, CHUNK_EVENTS), split * CHUNKS_PER_SPLIT)
         ]
 
     def _dataset(self, **changes: Any) -> Step:
         given, files = self.settings, {"events": self.event_files, "test_events": self.test_files}
         settings = given.model_dump(include=_INGEST_KEYS)
         settings |= {"features": given.features or None, "seed": self.config.seed} | changes
+        settings["trees"] = [source.tree for source in self._events]
+        settings["test_trees"] = [source.tree for source in self._test_events]
+        settings["in_file_order"] = given.simulated
         size = sum(Path(file).stat().st_size for file in self.event_files + self.test_files)
         return self.steps.add(
             "ingest",

@@ -1,0 +1,33 @@
+"""The names of features that describe tracks, as charge × variable × rank.
+
+Saved models recognise tracks by these names. Only the standard library is imported here.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+CHARGE_LISTS = ("pi+:pos_charged", "pi+:neg_charged")
+RANKS = 5
+
+_FIRST_RANK = re.compile(r"getVariableByRank\(pi\+:pos_charged, p, (.+), 1\)")
+
+
+def column_name(particle_list: str, variable: str, rank: int) -> str:
+    return f"getVariableByRank({particle_list}, p, {variable}, {rank})"
+
+
+def track_features(variables: Sequence[str]) -> tuple[str, ...]:
+    """The canonical names of the features of these variables, by list, variable and rank."""
+    return tuple(
+        column_name(particle_list, variable, rank)
+        for particle_list in CHARGE_LISTS
+        for variable in variables
+        for rank in range(1, RANKS + 1)
+    )
+
+
+def track_variables(names: Iterable[str]) -> tuple[str, ...] | None:
+    """The variables for which features reshape to [2, variables, 5]; None for any other table."""
+    names = tuple(names)
+    variables = tuple(match[1] for name in names if (match := _FIRST_RANK.fullmatch(name)))
+    return variables if variables and names == track_features(variables) else None
