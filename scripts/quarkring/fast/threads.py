@@ -18,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 from quarkring.progress import progress
 
 Piece = TypeVar("Piece")
+OMP_PAUSE_SOFT = 1  # ends the threads and keeps the settings
 
 
 @cache
@@ -29,6 +30,16 @@ def _blas() -> Any:
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool a process, since a forked child inherits none of its threads."""
     return ThreadPoolExecutor(threads, "quarkring")
+
+
+def _end_openmp_threads() -> None:
+    """After a fork, GNU OpenMP would wait for ever for the threads that LightGBM had started."""
+    for library in ThreadpoolController().select(prefix="libgomp").lib_controllers:
+        if pause := getattr(library.dynlib, "omp_pause_resource_all", None):  # from GCC 9 on
+            pause(OMP_PAUSE_SOFT)
+
+
+os.register_at_fork(before=_end_openmp_threads)
 
 
 def thread_count() -> int:
