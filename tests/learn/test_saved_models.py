@@ -88,7 +88,7 @@ def inherited_tags(index):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_models_work_in_a_pool_after_their_files_are_replaced(tmp_path, monkeypatch, method):
     monkeypatch.setattr(saved_model, "HELD_BYTES", 0)
     paths = [Path(shutil.copy(CURRENT / f"{name}.npz", tmp_path)) for name in SPECS]

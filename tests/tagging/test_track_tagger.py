@@ -29,7 +29,7 @@ def tagger():
 
 
 def events(least=-3, most=3):
-    """Any values, with holes, ties and empty slots anywhere."""
+    """Any values, with holes, ties and empty slots anywhere. Only the networks take them all."""
     values = st.floats(least, most, width=32) | st.sampled_from([np.nan, 0, 1])
     slots = arrays(bool, (3, 2, 1, 5))
     filled = st.tuples(slots, arrays(np.float32, (3, 2, 13, 5), elements=values))
@@ -55,20 +55,22 @@ def test_it_comes_near_the_best_possible_tagger(variables):
 
 @given(events(), st.integers(0, 99))
 def test_order_of_tracks_does_not_matter(tagger, rows, seed):
-    expected = tagger.decision_function(rows)
-    assert tagger.decision_function(shuffled(rows, seed)) == pytest.approx(expected, abs=1e-5)
+    expected = tagger.tagger_.decision_function(rows)
+    assert tagger.tagger_.decision_function(shuffled(rows, seed)) == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 @given(events())
 def test_conjugation_changes_the_sign(tagger, rows):
-    expected = -tagger.decision_function(rows)
-    assert tagger.decision_function(conjugate(rows)) == pytest.approx(expected, abs=1e-5)
+    expected = -tagger.tagger_.decision_function(rows)
+    assert tagger.tagger_.decision_function(conjugate(rows)) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.filterwarnings("error", "ignore:::sklearn", "ignore:.* encountered in reduce")
 @given(events(-(2.0**127), 2.0**127))
 def test_any_finite_event_gets_a_vote(tagger, rows):
-    assert (np.abs(tagger.decision_function(rows)) <= 1).all()
+    assert (np.abs(tagger.tagger_.decision_function(rows)) <= 1).all()
 
 
 def test_an_event_without_tracks_is_undecided(tagger):

@@ -78,4 +78,5 @@ def run_snakemake(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    sys.argv[0] = "snakemake"  # for its usage line
     run_snakemake(sys.argv[1:])

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-WHOLE_BYTES = 12 << 20  # the largest footer that is parsed whole
+WHOLE_BYTES = 24 << 20  # the largest footer that is parsed whole
 PART_BYTES = 3 << 20
 LARGEST_VALUE_BYTES = 1 << 27
 MAGIC = b"PAR1"
