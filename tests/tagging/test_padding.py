@@ -6,7 +6,8 @@ from numpy.testing import assert_array_equal
 from track_samples import measured_events
 
 from quarkring import TrackTagger, UserError, read_events
-from quarkring.tagging.events.layouts import FLAVOR_CLASS, LAYOUTS
+from quarkring.learn.padding import float_rows
+from quarkring.tagging.events.layouts import LAYOUTS
 from quarkring.tagging.events.read import stream_features
 
 both_layouts = pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: layout.name)
@@ -27,12 +28,16 @@ def test_every_padding_gives_the_same_features(tmp_path, layout, filler, mask):
     assert_array_equal(streamed, expected)
 
 
-def test_a_probability_of_zero_in_a_raw_track_stays(tmp_path):
-    raw = measured_events(1, FLAVOR_CLASS)
+@both_layouts
+def test_probabilities_of_zero_stay_in_an_event_that_has_nan(tmp_path, layout):
+    """A clear pion has such IDs in a file that was written with a few decimals."""
+    raw = measured_events(1, layout)
     track = [name for name in raw if name.endswith(", 1)")]
-    raw[track] = [[np.nan if "ARICH" in name else 0 if "CDC" in name else 1 for name in track]]
-    found = read_events(save(raw, tmp_path / "a.parquet")).filter(regex=r"pos.*CDC\), 1")
-    assert found.to_numpy().tolist() == [[0]]
+    raw[track] = [[0 if "ID" in name or "CDC" in name else 1 for name in track]]
+    found = read_events(save(raw, tmp_path / "a.parquet"))
+    assert (found.filter(regex=r"pos.*(ID|CDC\)), 1") == 0).all(axis=None)
+    names = layout.feature_names
+    assert_array_equal(float_rows(found, names), found[list(names)])
 
 
 @both_layouts

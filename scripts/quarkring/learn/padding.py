@@ -1,6 +1,6 @@
 """Missing values among tracks: NaN in basf2's raw files, and 0 in its prepared ones.
 
-Every rule looks at one track alone, so an event's features never depend on other events.
+Every rule looks at one event alone, so its features never depend on other events.
 """
 
 from collections import defaultdict
@@ -20,12 +20,12 @@ HIGHEST_LONE_MASK = -9  # a value this low is a mask even in one variable of a t
 def clean_tracks(tracks: np.ndarray, variables: Sequence[str]) -> None:
     """Turn the zeros that stand for missing values into NaN, in [list, variable, rank, event].
 
-    A track is absent if it holds nothing but 0 and NaN. A track without any NaN may come from a
-    prepared file, and there a group of variables that are all 0 was not measured.
+    A track is absent if it holds nothing but 0 and NaN. An event without any NaN may come from a
+    prepared file, and there a group of a track's variables that are all 0 was not measured.
     """
     zero, nan = tracks == 0, np.isnan(tracks)
     absent = (zero | nan).all(axis=1, keepdims=True)
-    without_nan = ~nan.any(axis=1, keepdims=True)
+    without_nan = ~nan.any(axis=(0, 1, 2))
     padding = zero & absent
     for group in _measured_together(tuple(variables)):
         padding[:, group] |= without_nan & zero[:, group].all(axis=1, keepdims=True)

@@ -87,28 +87,34 @@ class Features:
                 f"{remedy.format(column=column)}."
             )
         if self.variables:
-            # Lists of one charge each, or a mixed list whose first variable is the charge.
-            mixed = self.columns != self.names
-            first, ranks = (MIXED_RANKS, MIXED_RANKS) if mixed else (0, RANKS)
-            tracks = values[first:].reshape(-1, len(self.variables), ranks, len(batch))
-            refuse_masks(tracks, self.variables, self.columns[first:], batch.place, checked)
+            columns = self.columns[-len(self.names) :]
+            refuse_masks(self._tracks(values), self.variables, columns, batch.place, checked)
         if rows is not None and not rows.all():
             values = values.compress(rows, axis=1)
-        if self.columns != self.names:
+        if self.variables:  # before regrouping, whose NaN would make a prepared event look raw
+            clean_tracks(self._tracks(values), self.variables)
+        if self._is_mixed:
             values = regroup(
                 values.reshape(len(values) // MIXED_RANKS, MIXED_RANKS, values.shape[1])
             )
-        if self.variables:
-            tracks = values.reshape(2, len(self.variables), RANKS, values.shape[1])
-            clean_tracks(tracks, self.variables)
-            values = tracks.reshape(values.shape)
         return np.ascontiguousarray(values.T)
+
+    @property
+    def _is_mixed(self) -> bool:
+        """Whether the columns are one list of both charges, whose first variable is the charge."""
+        return self.columns != self.names
+
+    def _tracks(self, values: np.ndarray) -> np.ndarray:
+        """A view of [column, event] as [list, variable, rank, event], without the charges."""
+        lists, ranks = (1, MIXED_RANKS) if self._is_mixed else (2, RANKS)
+        shape = lists, len(self.names) // (2 * RANKS), ranks, values.shape[1]
+        return values[-len(self.names) :].reshape(shape)
 
     def _unmask(self, values: np.ndarray) -> None:
         # Among tracks, 0 is also a number of hits, and `clean_tracks` tells the two apart.
         if self.mask_value is None or (self.variables and self.mask_value == 0):
             return
-        if self.columns != self.names and abs(self.mask_value) == 1:
+        if self._is_mixed and abs(self.mask_value) == 1:
             values = values[MIXED_RANKS:]  # the charges stay
         with np.errstate(over="ignore"):
             np.putmask(values, values == np.float32(self.mask_value), np.nan)
