@@ -7,6 +7,7 @@ from track_samples import measured_events
 
 from quarkring import TrackTagger, UserError, read_events
 from quarkring.learn.padding import float_rows
+from quarkring.learn.track_names import track_features
 from quarkring.tagging.events.layouts import LAYOUTS
 from quarkring.tagging.events.read import stream_features
 
@@ -49,11 +50,23 @@ def test_a_mask_that_is_not_named_is_refused(tmp_path, layout, filler):
         read_events(save(measured_events(9, layout).fillna(filler), tmp_path / "a.parquet"))
 
 
-def test_a_mask_in_one_cell_is_refused_unless_its_row_is_cut(tmp_path):
+@pytest.mark.parametrize(
+    ("variable", "mask"),
+    [
+        ("kaonID", -99),
+        ("kaonID", -1),
+        ("muonID", 999),
+        ("chiProb", 1e30),
+        ("nCDCHits", -1),
+        ("dz", -999),
+    ],
+)
+def test_a_mask_in_one_cell_is_refused_unless_its_row_is_cut(tmp_path, variable, mask):
     events = measured_events(9).assign(row=range(9))
-    events.loc[4, NAMES[15]] = -99
+    events.loc[4, track_features([variable])[0]] = mask
+    events.loc[3, list(track_features(["dz", "chiProb"])[:10:5])] = [-1234.5, -1]  # a failed fit
     path = save(events, tmp_path / "a.parquet")
-    with pytest.raises(UserError, match=r"row 5: .*kaonID, 1\)\" is -99"):
+    with pytest.raises(UserError, match=rf'row 5: .*{variable}, 1\)" is .*mask_value'):
         read_events(path)
     assert len(read_events(path, cut="row != 4")) == 8
 

@@ -14,7 +14,9 @@ from quarkring.learn.track_names import RANKS, track_variables
 
 BLOCK_ROWS = 2000  # transposed at a time, within the processor's cache
 ROUNDING = 1e-3
-HIGHEST_LONE_MASK = -9  # a value this low is a mask even in one variable of a track
+# An impossible value among these, or beyond them, is a mask even in one variable of a track.
+USUAL_MASKS = (-9, -1, 9, 99, 999, 9999)
+NEVER_MEASURED = (-999, -9999, -99999)  # even in a variable that has no limits, such as dz
 
 
 def clean_tracks(tracks: np.ndarray, variables: Sequence[str]) -> None:
@@ -68,18 +70,19 @@ def refuse_masks(
 ) -> None:
     """Refuse a number that stands for a missing value, in the `checked` events of `tracks`.
 
-    It is a value that its variable cannot have, and that is very low or fills another variable of
-    the same track too. `tracks` is [list, variable, rank, event], and `place` names an event.
+    It is a value that its variable cannot have, and that is a usual mask or fills another variable
+    of the same track too. `tracks` is [list, variable, rank, event], and `place` names an event.
     """
     low, high = np.array([_possible_range(variable) for variable in variables], np.float32).T
     low, high = low - ROUNDING, high + ROUNDING
     lowest = np.fmin.reduce(tracks, axis=(0, 2, 3), initial=np.inf)
     highest = np.fmax.reduce(tracks, axis=(0, 2, 3), initial=-np.inf)
-    for index in np.flatnonzero((lowest < low) | (highest > high)):
+    for index in np.flatnonzero((lowest < low) | (highest > high) | (lowest <= NEVER_MEASURED[0])):
         values = tracks[:, index]
         repeated = (tracks == values[:, np.newaxis]).sum(axis=1) > 1
-        masks = (values < low[index]) | (values > high[index])
-        masks &= repeated | (values <= HIGHEST_LONE_MASK)
+        usual = np.isin(values.clip(USUAL_MASKS[0], USUAL_MASKS[-1]), USUAL_MASKS)
+        masks = (values < low[index]) | (values > high[index]) | np.isin(values, NEVER_MEASURED)
+        masks &= repeated | usual
         if checked is not None:
             masks &= checked
         if masks.any():
