@@ -57,6 +57,26 @@ def test_one_class_keeps_its_sign(flavours, tracks, value, sign):
     assert flavours([value] * 2, label="isSignal", tracks=tracks) == [sign] * 2
 
 
+def test_an_ntuple_of_only_zeros_is_unmatched(flavours):
+    assert flavours([0, 0], tracks=True) == [0, 0]
+    assert flavours([0, 0], tracks=True, label_convention="prepared") == [-1, -1]
+    assert flavours([0, 0]) == [-1, -1]  # it has no event numbers, like basf2's prepared files
+    assert flavours([0] * 30, [1], tracks=True) == [-1] * 30 + [1]
+
+
+def test_an_ntuple_of_only_zeros_adds_no_anti_b0_to_a_prepared_file(flavours):
+    assert flavours([0, 1], [0], tracks=True) == [-1, 1, -1]
+    with pytest.raises(UserError, match=r"1\.parquet has only 0.*label_convention"):
+        flavours([0, 1], [0] * 30, tracks=True)
+
+
+def test_zero_is_not_taken_for_the_greater_class_beside_minus_one(flavours):
+    with pytest.raises(UserError, match=r'row 2: "qrMC" is 0.*label_convention'):
+        flavours([-1, 0], label="qrMC")
+    assert flavours([-1, 0], label="qrMC", label_convention="raw") == [-1, 0]
+    assert flavours([-1, 0], label="qrMC", label_convention=[-1, 0]) == [-1, 1]
+
+
 def test_a_cut_that_leaves_one_class_does_not_change_its_sign(flavours):
     assert flavours(["b", "s"], label="kind", cut="kind == 'b'") == [-1]
 

@@ -18,6 +18,7 @@ from quarkring.tagging.events.files import EventBatch, quoted
 from quarkring.tagging.events.layouts import LABEL, name_key
 
 MOST_VALUES = 1000
+ONE_CLASS_ROWS = 30  # a smaller file may hold one flavour by chance
 MISSING = "label is missing"
 UNMATCHED = "label is 0 (no matched B)"
 CONTAMINATED = "label is ±2 (contaminated tag side)"
@@ -56,11 +57,14 @@ class Labels:
         self._codes: dict[tuple[str | None, Value], int] = {(None, None): 0}
         self._in_file: dict[str, set[Value]] = defaultdict(set)
         self._first_seen: dict[Value, str] = {}
+        self._numbered: set[str] = set()  # files with event numbers, which basf2's prepared lack
 
     def encode(self, batch: EventBatch) -> np.ndarray:
         column, path = batch.column(self.name), batch.file.source
         if column.type.num_fields:
             batch.numbers(self.name)  # refuses lists and records by name
+        if batch.file.has("__event__"):
+            self._numbered.add(path)
         encoded = column.dictionary_encode(null_encoding="encode")
         indices = encoded.indices.to_numpy()
         codes = []
@@ -92,7 +96,7 @@ class Labels:
         named = name_key(self.name) == name_key(LABEL)
         if self.stated != "auto" or (is_basf2s and (named or (self.tracks and _signed(values)))):
             self._allow_only(list(_RAW), values, f"Correct tagging.label or {_KEY}")
-            return self._of_basf2()
+            return self._of_basf2(counts)
         if self.tracks and (named or any(isinstance(value, str) for value in values)):
             remedy = (
                 "Write +1 for B0 and -1 (or 0 throughout) for anti-B0, set tagging.label to such "
@@ -108,8 +112,9 @@ class Labels:
                     f'{self._first_seen[value]}: "{self.name}" is "{_shown(value)}". {remedy}.'
                 )
 
-    def _of_basf2(self) -> Convention:
-        prepared = self._prepared_files()
+    def _of_basf2(self, counts: np.ndarray) -> Convention:
+        is_raw = self.stated == "raw" or (self.stated == "auto" and self._all_unmatched(counts))
+        prepared = set() if is_raw else self._prepared_files()
         words = _PREPARED_WORDS if prepared else _RAW_WORDS
         if prepared and len(prepared) < len(self._in_file):
             words += f" in {len(prepared):,} of the files; the others are {_RAW_WORDS}"
@@ -119,10 +124,27 @@ class Labels:
         ]
         return Convention(words, meanings)
 
+    def _all_unmatched(self, counts: np.ndarray) -> bool:
+        """Whether the files are basf2's ntuples of data or background, which hold only 0.
+
+        Beside a file of only 1, such a file is the other half of a prepared sample.
+        """
+        held = self._in_file
+        zeros = [path for path in held if held[path] == {0} and path in self._numbered]
+        if set(self._first_seen) != {0, 1}:
+            return bool(zeros) and set(self._first_seen) == {0}
+        large = [path for path in zeros if counts[self._codes[path, 0]] >= ONE_CLASS_ROWS]
+        if large and {1} not in held.values():
+            both = next(path for path in held if 1 in held[path])
+            raise UserError(
+                f'{both} has the labels 0 and 1 in "{self.name}", and {large[0]} has only 0, which '
+                f"could be anti-B0 or an unmatched B. Set {_KEY} to prepared if it is anti-B0; "
+                "otherwise leave that file out."
+            )
+        return False
+
     def _prepared_files(self) -> set[str]:
         """The files in which 0 is an anti-B⁰."""
-        if self.stated == "raw":
-            return set()
         signed = {path: values for path, values in self._in_file.items() if _signed(values)}
         unsigned = {path: values for path, values in self._in_file.items() if path not in signed}
         if self.stated == "prepared" or not signed:
@@ -155,6 +177,12 @@ class Labels:
                 f"{quoted([_shown(value) for value in classes])} (the last in "
                 f"{self._first_seen[classes[-1]]}). Choose two with tagging.cut, "
                 f"or set tagging.label or {_KEY}."
+            )
+        if classes == [-1, 0]:
+            raise UserError(
+                f'{self._first_seen[0]}: "{self.name}" is 0, and elsewhere -1 and never +1, so 0 '
+                f"could be either class or an unmatched B. Set {_KEY} to raw if it is unmatched, "
+                "or to [-1, 0] if it is the class +1."
             )
         if len(classes) != 1:
             return dict(zip(reversed(classes), (1, -1), strict=False))
