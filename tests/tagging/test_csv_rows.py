@@ -17,7 +17,7 @@ NOTES = ["ok", "", 'a 5" disk', "two\nlines", "a, b; c", '"quoted"', "é", "one\
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
-@pytest.mark.parametrize("label", [None, np.nan, 1])
+@pytest.mark.parametrize("label", [None, np.nan, 1, [np.nan, 1, np.nan, np.nan, -1, 1]])
 def test_an_event_without_tracks_keeps_its_place(tmp_path, separator, label):
     events = measured_events(6)[NAMES]
     events.iloc[[0, 3, 5]] = np.nan

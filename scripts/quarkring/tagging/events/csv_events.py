@@ -59,10 +59,12 @@ class CsvEvents(EventFile):
 
     def keep_empty_rows(self, unless_labelled: str) -> None:
         """A spreadsheet saves an empty row as its separators, and so does pandas an event without
-        tracks. An event would have a label, if the others have."""
+        tracks. An event would have a label, if all the others have."""
         if self.has(unless_labelled):
             index = self._names.index(self.spelling(unless_labelled))
-            if any("".join(row[index : index + 1]).strip() for row in self._sample):
+            if self._sample and all(
+                "".join(row[index : index + 1]).strip() for row in self._sample
+            ):
                 return
         self._keeps_empty_rows = True
         with self._text() as text:
