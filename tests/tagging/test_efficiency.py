@@ -202,6 +202,16 @@ def test_copies_of_an_event_shrink_no_error():
     assert paired_difference(*twice, event=event) == pytest.approx(expected)
 
 
+def test_events_may_be_named_by_columns_of_any_type_that_tell_them_apart():
+    flavour, qr, _ = toy(np.random.default_rng(3), 400)
+    number = pd.array([*range(198), None, None], "Int64").repeat(2)
+    event = pd.DataFrame({"file": "a.root", "number": number})
+    expected = tagging_efficiency(flavour, qr, event=np.r_[np.arange(396) // 2, 500:504]).error
+    assert tagging_efficiency(flavour, qr, event=event).error == pytest.approx(expected)
+    with pytest.raises(UserError, match="400 rows and only 1 different"):
+        tagging_efficiency(flavour, qr, event=np.ones((400, 3)))
+
+
 def test_pulls_have_unit_width_with_correlated_candidates():
     rng, found = np.random.default_rng(4), []
     for _ in range(300):

@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from quarkring.errors import UserError
 
+MOST_ROWS_PER_EVENT = 1000  # on average
+
 
 def balanced(positive: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The weights, scaled so that those of each class sum to 1."""
@@ -25,8 +27,20 @@ def event_index(event: ArrayLike | None, rows: int) -> np.ndarray | None:
     keys = np.asarray(event)
     if keys.ndim not in (1, 2) or len(keys) != rows:
         raise UserError(f"event has the shape {keys.shape}; give a row for each of {rows} events.")
+    if keys.dtype == object:  # text, or pandas' nullable integers
+        import pandas as pd
+
+        codes = pd.factorize(keys.ravel())[0].reshape(keys.shape)
+        keys = np.where(codes < 0, np.nan, codes)
     if keys.ndim == 1 and (keys[1:] > keys[:-1]).all():  # which saves a sort
         return None
     axis = 0 if keys.ndim == 2 else None
     _, first, inverse = np.unique(keys, True, True, axis=axis, equal_nan=False)
-    return None if len(first) == rows else first[inverse.ravel()]
+    if len(first) == rows:
+        return None
+    if len(first) == 1 or rows > MOST_ROWS_PER_EVENT * len(first):
+        raise UserError(
+            f"event has {rows:,} rows and only {len(first):,} different, so the errors would be "
+            "meaningless. Add the columns that differ between events, or leave event out."
+        )
+    return first[inverse.ravel()]
