@@ -92,12 +92,13 @@ def test_root_trees(tmp_path):
         file.mktree("one", {"x": "f8", "many": "var * float64"}).extend(
             {"x": [1.0, 2.0], "many": [[1.0], []]}
         )
+        file.mktree("persistent", {"FileMetaData": "i4"})
     assert read_events(path, features=["x"]).to_dict("list") == {"x": [1, 2], "nmany": [1, 0]}
     with pytest.raises(UserError, match='"many" holds several values in a row'):
         read_events(path, features=["many"])
     with uproot.update(path) as file:
         file.mktree("in/two", {"x": "f8"}).extend({"x": [7.0]})
-    with pytest.raises(UserError, match=r'trees "one", "in/two"\. Choose one .*a\.root:one'):
+    with pytest.raises(UserError, match=r'trees "one", .*"in/two"\. Choose one .*a\.root:one'):
         read_events(path, features=["x"])
     both = read_events([f"{tmp_path}/*.root:in/two", f"{path}:one"], features=["x"])
     assert list(both["x"]) == [7, 1, 2]

@@ -250,6 +250,13 @@ def test_two_trees_of_one_file_are_two_inputs(run, tmp_path):
     assert sorted(origins(dataset, "test")) == list(range(60, 70))
 
 
+def test_a_test_file_is_not_trained_on_under_the_name_of_its_tree(run, tmp_path):
+    events = EVENTS.drop(columns="__event__")
+    test, other = save(events[::5], tmp_path / "a.root"), events.drop(events.index[::5])
+    dataset = run(f"{test}:dft_variables", other, test_events=[test], n_train=65)
+    assert sorted(origins(dataset)) == list(range(100))
+
+
 def test_in_file_order_more_files_change_no_earlier_row(run):
     events = EVENTS.sample(frac=1, random_state=0)
     dataset = run(events[:80], in_file_order=True)

@@ -26,6 +26,8 @@ class EventFile(ABC):
     decimal_mark = "."
     typed = True
     """Whether the format records the types of its columns. If not, they arrive as text."""
+    tree: str | None = None
+    """The tree that is read, whether or not it was chosen by name."""
     is_empty: bool
     """Whether it has no rows, as some grid jobs leave it."""
 

@@ -15,6 +15,8 @@ from quarkring.tagging.events.files import BATCH_ROWS, EventFile, quoted
 from quarkring.tagging.events.layouts import LAYOUTS, name_key
 from quarkring.tagging.events.parquet_footer import footer_parts
 
+METADATA_TREE = "persistent"  # in which basf2 keeps a file's FileMetaData
+
 
 def open_events(source: str | Path) -> EventFile:
     """The format is told from the first bytes, since names like `ntuple.root.1` are common."""
@@ -109,7 +111,8 @@ class RootEvents(EventFile):
 
         with _reading(self.path, "ROOT"), uproot.open({self.path: None}, array_cache=None) as file:
             trees = file.keys(cycle=False, filter_classname=["TTree", "TNtuple*", "ROOT::RNTuple"])
-            yield file[self._choose(trees)]
+            self.tree = self._choose(trees)
+            yield file[self.tree]
 
     def _choose(self, trees: list[str]) -> str:
         if not trees:
@@ -118,7 +121,8 @@ class RootEvents(EventFile):
             found = [tree for tree in trees if tree == self._chosen.strip("/")]
         else:
             usual = [layout.tree for layout in LAYOUTS]
-            found = [tree for tree in trees if tree.rpartition("/")[2] in usual] or trees
+            found = [tree for tree in trees if tree.rpartition("/")[2] in usual]
+            found = found or [tree for tree in trees if tree != METADATA_TREE]
         if len(found) != 1:
             lacks = f'no tree "{self._chosen}", but ' if self._chosen else ""
             raise UserError(

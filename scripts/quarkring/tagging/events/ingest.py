@@ -17,6 +17,7 @@ from quarkring.errors import UserError
 from quarkring.learn.dataset import SPLITS, Split, write_dataset
 from quarkring.paths import EventSource
 from quarkring.progress import progress
+from quarkring.tagging.events.formats import open_events
 from quarkring.tagging.events.labels import Convention, LabelConvention
 from quarkring.tagging.events.layouts import IDENTIFIERS
 from quarkring.tagging.events.row_index import RowIndex, index_rows
@@ -118,7 +119,9 @@ def _distinct_files(
     test_events: Sequence[str | Path], events: Sequence[str | Path]
 ) -> tuple[list[str], list[str]]:
     """Each file once. One in both lists, as when a glob covers it, is a test file."""
-    test, other = _by_identity(test_events), _by_identity(events)
+    test_sources, sources = (list(map(EventSource.parse, each)) for each in (test_events, events))
+    identity = _identities(test_sources + sources)
+    test, other = ({identity[one]: str(one) for one in each} for each in (test_sources, sources))
     rest = [path for resolved, path in other.items() if resolved not in test]
     if not rest:
         beyond = " beyond those in tagging.test_events" if events else ""
@@ -126,9 +129,14 @@ def _distinct_files(
     return list(test.values()), rest
 
 
-def _by_identity(paths: Sequence[str | Path]) -> dict[tuple[Path, str | None], str]:
-    sources = map(EventSource.parse, paths)
-    return {(Path(source.path).resolve(), source.tree): str(source) for source in sources}
+def _identities(sources: list[EventSource]) -> dict[EventSource, tuple[Path, str | None]]:
+    """`a.root` and `a.root:tree` may be the same rows, which only the file can tell."""
+    files = {source: Path(source.path).resolve() for source in sources}
+    names = Counter(files.values())
+    return {
+        source: (file, open_events(str(source)).tree if names[file] > 1 else None)
+        for source, file in files.items()
+    }
 
 
 def _usable_rows(
