@@ -117,3 +117,21 @@ def test_a_list_of_hundreds_of_runs_is_a_cut():
 def test_a_hash_sign_hides_no_condition():
     with pytest.raises(UserError, match="cannot be parsed"):
         Cut("x > 0 # positive\n and y > 0")
+
+
+@pytest.mark.parametrize(
+    ("condition", "passed"),
+    [
+        ("0 <= x < 1", [0, 1, 1, 0, 0]),
+        ("x > 0 && y == 3", [0, 0, 0, 1, 0]),
+        ("!y", [0, 1, 0, 0, 0]),
+        ("isnan(x)", [0, 0, 0, 0, 1]),
+    ],
+)
+def test_any_condition_counts_as_one_or_zero_in_a_weight(condition, passed):
+    assert Weight(f"2 * ({condition})")(BATCH).tolist() == [2 * one for one in passed]
+
+
+def test_chains_within_chains_are_refused():
+    with pytest.raises(UserError, match="is not a condition"):
+        Cut("0 < (y and " * 40 + "x" + ") < 2" * 40)

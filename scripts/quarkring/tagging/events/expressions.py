@@ -112,7 +112,7 @@ class _Expression:
                 return _joined(join, [self._condition(value) for value in values])
             case ast.UnaryOp(ast.Not(), operand):
                 return _applied(np.logical_not, self._condition(operand))
-            case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
+            case ast.Compare(left, ops, rights) if _is_comparison(ops, rights[:-1]):
                 pairs = zip(ops, pairwise([left, *rights]), strict=True)
                 return _joined(np.logical_and, [self._comparison(op, *pair) for op, pair in pairs])
             case ast.Call(ast.Name(name), [argument], []) if name.lower() in _TESTS:
@@ -151,7 +151,9 @@ class _Expression:
                 return _applied(_ARITHMETIC[type(op)], self._number(left), self._number(right))
             case ast.Call(ast.Name(name), [argument], []) if name in _FUNCTIONS:
                 return _applied(_FUNCTIONS[name], self._number(argument))
-            case ast.Compare(ops=[_]):
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+                return _applied(np.float64, self._condition(node))
+            case ast.Call(ast.Name(name), [_], []) if name.lower() in _TESTS:
                 return _applied(np.float64, self._condition(node))
         raise self._refusal(node, "a number or a column")
 
@@ -184,6 +186,12 @@ class Weight(_Expression):
     def __call__(self, batch: EventBatch) -> np.ndarray:
         with np.errstate(all="ignore"):
             return np.array(self._evaluate(batch), np.float64)
+
+
+def _is_comparison(ops: list[ast.cmpop], middle: list[ast.expr]) -> bool:
+    """A chain's `middle` terms are computed twice, so chains within them would take 2ⁿ steps."""
+    inner = (node for term in middle for node in ast.walk(term) if isinstance(node, ast.Compare))
+    return all(type(op) in _COMPARISONS for op in ops) and all(len(n.ops) == 1 for n in inner)
 
 
 def _shortened(text: str) -> str:
