@@ -63,6 +63,8 @@ def test_refusals_name_the_cause(tmp_path):
     (tmp_path / "cut.npz").write_bytes(path.read_bytes()[:-100])
     with pytest.raises(UserError, match="not a whole quarkring model"):
         load_model(tmp_path / "cut.npz")
+    with pytest.raises(UserError, match="cannot be opened: Is a directory"):
+        load_model(tmp_path)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -232,6 +232,14 @@ def test_a_large_footer_has_many_groups_or_is_damaged(tmp_path, monkeypatch):
         read_events(tmp_path / "b.parquet", features=["x"])
 
 
+def test_one_name_needs_no_list_and_a_mask_is_one_number(tmp_path):
+    path = save(EVENTS, tmp_path / "a.parquet")
+    assert read_events(path, features="Mbc").columns[0] == "Mbc"
+    assert read_events(path, drop="dz").equals(read_events(path, drop=["dz"]))
+    with pytest.raises(UserError, match="give one number"):
+        read_events(path, mask_value=[-999, -1])
+
+
 def test_a_glob_must_match(tmp_path):
     with pytest.raises(UserError, match=r"no file matches .*\*\.root"):
         read_events(f"{tmp_path}/*.root")

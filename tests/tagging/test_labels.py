@@ -90,7 +90,12 @@ def test_one_class_of_unknown_sign_needs_both_labels(flavours, value, pair):
 
 @pytest.mark.parametrize(
     ("stated", "message"),
-    [("rwa", "must be 'auto'"), ([1, 1.0], "give two labels"), ([0, 1], 'row 3: "y" is "7"')],
+    [
+        ("rwa", "must be 'auto'"),
+        (None, "must be 'auto'"),
+        ([1, 1.0], "give two labels"),
+        ([0, 1], 'row 3: "y" is "7"'),
+    ],
 )
 def test_a_wrong_convention_is_refused(flavours, stated, message):
     with pytest.raises(UserError, match=message):

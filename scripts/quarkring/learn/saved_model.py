@@ -85,7 +85,10 @@ class SavedModel:
 
 def load_model(path: str | Path) -> SavedModel:
     """The model in a `model.npz`, which is checked whole. Loading runs no code from the file."""
-    file = io.FileIO(path)
+    try:
+        file = io.FileIO(path)
+    except OSError as error:
+        raise UserError(f"{path} cannot be opened: {error.strerror}. Check the path.") from None
     with _reading(path):
         archive = CheckedArchive(file)
         version = int(archive["format_version"])

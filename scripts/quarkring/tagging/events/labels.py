@@ -7,7 +7,7 @@ means is decided from the values that each file holds.
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +49,7 @@ class Labels:
     """Gives each value of each file a small code as batches pass, and in the end a meaning."""
 
     def __init__(self, name: str, tracks: bool, stated: LabelConvention = "auto") -> None:
-        if isinstance(stated, str):
+        if isinstance(stated, str) or not isinstance(stated, Collection):
             check_choice(_KEY, stated, ("auto", "raw", "prepared"))
         elif len(stated) != 2 or len({_value(each, _number) for each in stated} - {None}) != 2:
             raise UserError(f"{_KEY} is {stated!r}; give two labels: that of -1, then that of +1.")

@@ -1,6 +1,7 @@
 """The one pass over event files that `read_events` and `ingest` share."""
 
 from collections.abc import Iterator, Sequence
+from numbers import Real
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class EventSelection:
         label_convention: LabelConvention,
         mask_value: float | None,
     ) -> None:
+        if not isinstance(mask_value, Real | None):
+            raise UserError(f"mask_value is {mask_value!r}; give one number, such as -999.")
+        features = [features] if isinstance(features, str) else features
+        drop = [drop] if isinstance(drop, str) else drop
         self.paths = paths
         self.cut = Cut(cut) if cut and cut.strip() else None
         self._cut_columns = self.cut.columns if self.cut else []
