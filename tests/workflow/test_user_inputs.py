@@ -193,3 +193,11 @@ def test_a_researchers_own_circuits_run_in_both_studies_with_shots_and_noise(tmp
     )
     vote = load_model(tmp_path / targets[0]).vote(events.loc[tags["__event__"]])
     assert np.mean(np.abs(vote - tags.vote) < 1e-6) > 0.99
+
+
+def test_the_page_is_written_when_every_tagger_has_failed(tmp_path):
+    pd.DataFrame({"x": 1.0, "y": np.arange(300) % 2}).to_csv(tmp_path / "table.csv")
+    settings = {"events": "table.csv", "features": ["x"], "label": "y", "run": ["bdt"]}
+    settings |= dict.fromkeys(("n_train", "n_validation", "n_test"), 100)
+    snakemake(tmp_path, "tagging", "--cores", "1", changes={"tagging": settings})
+    assert "<b>bdt</b> has failed" in (tmp_path / "results/tagging/report.html").read_text()
