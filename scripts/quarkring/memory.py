@@ -17,9 +17,11 @@ def machine_bytes() -> int:
     return physical
 
 
-def check_fits(size: int, what: str) -> None:
+def check_fits(
+    size: int, what: str, remedy: str = "use fewer rows, or an ensemble of more members"
+) -> None:
     if size > machine_bytes():
         raise UserError(
             f"{what} would take {size / 1e9:,.0f} GB and this machine has "
-            f"{machine_bytes() / 1e9:,.0f}; use fewer rows, or an ensemble of more members."
+            f"{machine_bytes() / 1e9:,.0f}; {remedy}."
         )

@@ -171,6 +171,7 @@ def test_blocks_beyond_those_kept_stream_in_bounded_memory(monkeypatch):
     [
         ({"landmarks": 64}, "landmarks: give at least 2"),
         ({"landmarks": (16, 0)}, "landmarks: 0 is not allowed"),
+        ({"landmarks": [4096] * 16, "modes": 1024, "members": 100}, "GB .* lower landmarks"),
         ({"dropout": 1}, "less than 1"),
         ({"validation_fraction": 0}, "greater than 0"),
         ({"engine": "qiskit"}, "'fast' or 'reference'"),

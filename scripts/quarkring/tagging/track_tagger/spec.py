@@ -8,6 +8,8 @@ from quarkring.learn.spec import EarlyStoppedSpec
 from quarkring.resources import JobResources, fixed_resources
 from quarkring.schema import Count, Listed, NonNegative, Positive
 
+STARTING_TRACKS = 100_000  # about as many as the events on which the landmarks start have
+
 
 class TracksSpec(EarlyStoppedSpec):
     type: str = "tracks"
@@ -28,10 +30,16 @@ class TracksSpec(EarlyStoppedSpec):
     is_quantum = True
     needs_tracks = True
 
+    def network_bytes(self, events: int) -> int:
+        """Seven float32 copies of the parameters, and three of the first tracks' overlaps."""
+        parameters = 5 * self.members * self.modes * sum(self.landmarks)
+        return 28 * parameters + 12 * min(5 * events, STARTING_TRACKS) * max(self.landmarks)
+
     def fit_resources(self, events: int, features: int) -> JobResources:
         # Training streams, and keeps at most 500,000 events encoded.
         seconds = 5e-6 * self.members * self.epochs * events
-        return fixed_resources(400 + 1e-5 * features * min(events, 500_000), seconds)
+        megabytes = 400 + 1e-5 * features * min(events, 500_000) + self.network_bytes(events) / 1e6
+        return fixed_resources(megabytes, seconds)
 
 
 SPEC = TracksSpec

@@ -12,6 +12,7 @@ from quarkring.fast.threads import parallel_map, slices
 from quarkring.learn.archive import Arrays, Subarchive
 from quarkring.learn.metrics import EarlyStopping, summed_log_loss
 from quarkring.learn.preprocessing import FIT_ROWS
+from quarkring.memory import check_fits
 from quarkring.progress import progress
 from quarkring.tagging.track_tagger._loops import adam
 from quarkring.tagging.track_tagger.encoding import TrackEncoding, Tracks
@@ -68,6 +69,9 @@ def train(
     seed: int,
 ) -> TrainedNetworks:
     """The networks of the epoch with the lowest validation loss."""
+    check_fits(
+        settings.network_bytes(training.count), "The networks", "lower landmarks, modes or members"
+    )
     rng, sample = np.random.default_rng(seed), training.read(0, min(FIT_ROWS, training.count))
     encoding = TrackEncoding.fit(names, sample.features, settings.context, not settings.symmetry)
     batch = min(settings.batch, max(training.count // FEWEST_STEPS, SMALLEST_BATCH))
