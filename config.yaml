@@ -85,7 +85,7 @@ aperture:
       hidden: [3, 3]         # nodes in each hidden layer
       learning_rate: 0.02    # of Adam
       epochs: 2000           # at most
-      patience: 100          # epochs without a lower validation loss before it stops
+      patience: 100          # epochs without a lower held-out loss before it stops
       starts: 5              # trainings from new weights, of which the best is kept
     ann_108: {type: mlp, hidden: [5, 6], learning_rate: 0.02, epochs: 2000, patience: 100, starts: 5}
 
