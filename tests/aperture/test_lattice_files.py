@@ -48,10 +48,7 @@ def test_what_could_move_a_particle_is_refused_unless_ignored(tmp_path, name, ch
 
 
 def test_an_xsuite_element_can_be_ignored_by_its_name(tmp_path):
-    line = json.loads((CASES / "base.json").read_text())
-    line["elements"]["sf"] = {"__class__": "NonLinearLens", "length": 0.1}
-    path = tmp_path / "lens.json"
-    path.write_text(json.dumps(line))
+    path = xsuite_case(tmp_path, sf={"__class__": "NonLinearLens", "length": 0.1})
     with pytest.raises(UserError, match="NONLINEARLENS sf"):
         load(path)
     assert read_ring(path, ignore=["sf"]).left_out == [f"{path}: the NONLINEARLENS sf"]
@@ -170,3 +167,41 @@ def test_matlabs_hdf5_files(tmp_path):
                 group[key].attrs["MATLAB_class"] = np.bytes_("char" if text else "double")
         file["RING"] = np.array([[group.ref for group in groups]], h5py.ref_dtype)
     np.testing.assert_allclose(load(tmp_path / "ring.mat")[:12].find_m44()[0], ring.find_m44()[0])
+
+
+def xsuite_case(folder, **elements):
+    """The base line with these elements in place of its own, or else at its start."""
+    line = json.loads((CASES / "base.json").read_text())
+    line["element_names"][:0] = [name for name in elements if name not in line["elements"]]
+    line["elements"] |= elements
+    (folder / "line.json").write_text(json.dumps(line))
+    return folder / "line.json"
+
+
+@pytest.mark.parametrize(
+    ("name", "cavity", "harmonic"),
+    [
+        ("base.madx", "volt=2, freq=500", 92),
+        ("base.madx", "volt=2, freq=500, harmon=60", 60),
+        ("base.lat", "Voltage=2e6, Frequency=500e6, HarNum=60", 92),
+        ("base.json", {"voltage": 2e6, "frequency": 500e6}, 92),
+        ("base.json", {"voltage": 2e6, "frequency": 500e6, "harmonic": 60}, 152),
+    ],
+)
+def test_a_rounded_rf_frequency_leaves_the_beam_on_momentum(tmp_path, name, cavity, harmonic):
+    if name == "base.madx":
+        path = case(tmp_path, ring=f"rf: rfcavity, {cavity}; ring: line=(rf, 12*cell)")
+    elif name == "base.lat":
+        path = case(tmp_path, name, cell=f"RF: Cavity, {cavity}; CELL: RF, 12*ARC")
+    else:
+        path = xsuite_case(tmp_path, rf={"__class__": "Cavity", **cavity})
+    loaded = read_ring(path)
+    assert loaded.summary()["harmonic_number"] == harmonic
+    orbit, _ = loaded.ring.enable_6d(at.RFCavity, copy=True).find_orbit6()
+    assert orbit[4] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_half_integer_harmonic_cavity_keeps_its_multiple(tmp_path):
+    both = "A: RFCA, VOLT=1e6\nH: RFCA, VOLT=1e5, FREQ=1750e6\nRING: LINE=(A,H,12*CELL)"
+    ring = load(case(tmp_path, "base.lte", ring=both), harmonic_number=92)
+    assert [cavity.HarmNumber for cavity in ring.select(at.RFCavity)] == [92, 322]

@@ -88,6 +88,8 @@ def read_ring(path: str | Path, **load: Any) -> LoadedRing:
         request.note(f"The file's lattice is repeated {periods} times to make one turn.")
     if harmonic_number:
         _tune_cavities(ring, harmonic_number)
+    elif request.rf_is_synchronous:
+        _synchronise_cavities(request, ring)
     if (hidden := len(request.warnings) - WARNINGS_SHOWN) > 0:
         request.warnings[WARNINGS_SHOWN:] = [f"There are {hidden} more warnings."]
     left_out = [str(omission) for omission in request.left_out.values()]
@@ -138,8 +140,22 @@ def _tune_cavities(ring: at.Lattice, harmonic_number: int) -> None:
     """Set the main cavities to a harmonic of the revolution; higher ones keep their multiple."""
     main = min((cavity.Frequency for cavity in cavities(ring) if cavity.Frequency > 0), default=0)
     for cavity in cavities(ring):
-        multiple = round(cavity.Frequency / main) if cavity.Frequency > 0 else 1
-        cavity.HarmNumber = multiple * harmonic_number
+        ratio = cavity.Frequency / main if cavity.Frequency > 0 else 1
+        # A multiple such as 3.5 gives alternate buckets different lengths.
+        cavity.HarmNumber = round(round(2 * ratio) / 2 * harmonic_number)
         cavity.Frequency = cavity.HarmNumber * ring.revolution_frequency
     with warnings.catch_warnings(action="ignore", category=at.AtWarning):  # of the fill pattern
         ring.harmonic_number = harmonic_number
+
+
+def _synchronise_cavities(request: Request, ring: at.Lattice) -> None:
+    """Move each cavity to the nearest harmonic of the revolution."""
+    for cavity in cavities(ring):
+        if harmonic := round(cavity.Frequency / ring.revolution_frequency):
+            given, tuned = cavity.Frequency, harmonic * ring.revolution_frequency
+            cavity.HarmNumber, cavity.Frequency = harmonic, tuned
+            if abs(tuned - given) > 1e-6 * given:
+                request.note(
+                    f"The RF frequency of {given / 1e6:.4f} MHz is moved to harmonic {harmonic}, "
+                    f"{tuned / 1e6:.4f} MHz, since the file's program keeps the beam on momentum."
+                )

@@ -166,7 +166,10 @@ def solenoid(name: str, length: float, strength: float) -> at.Element:
 def cavity(
     name: str, length: float, voltage: float, frequency: float, phase: float, harmonic: float = 0
 ) -> at.Element:
-    """It gives voltage × sin(phase + 2π frequency × delay). `lattice_of` completes it."""
+    """It gives voltage × sin(phase + 2π frequency × delay).
+
+    `lattice_of` completes it, and adds `harmonic` times the revolution frequency to `frequency`.
+    """
     phase += math.pi * (voltage < 0)
     switched_off = {"PhaseLag": phase, "PassMethod": "DriftPass"}
     return at.RFCavity(name, length, abs(voltage), frequency, round(harmonic), 0.0, **switched_off)
@@ -183,7 +186,7 @@ def lattice_of(
     revolution = speed / (sum(element.Length for element in elements) or 1.0)
     for each in present:
         each.Energy = energy
-        each.Frequency = each.Frequency or each.HarmNumber * revolution
+        each.Frequency += each.HarmNumber * revolution
         each.HarmNumber = round(each.Frequency / revolution)
     _set_time_lags(present)
     line = [old if new is None else new for old, new in zip(elements, cavities, strict=True)]

@@ -39,6 +39,9 @@ class Request:
     warnings: list[str] = field(default_factory=list)  # what MAD-X or AT found suspect
     left_out: dict[str, Omission] = field(default_factory=dict)
     refused: dict[str, Omission] = field(default_factory=dict)
+    # Whether the file's program counts the RF phase from the design particle's passage on every
+    # turn. AT counts it from the start, so a frequency that is no harmonic shifts the momentum.
+    rf_is_synchronous: bool = False
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:

@@ -28,6 +28,7 @@ FUNCTIONS = {
 
 
 def read_tracy(request: Request) -> at.Lattice:
+    request.rf_is_synchronous = True
     variables: dict[str, Any] = dict(FUNCTIONS)
     definitions: dict[str, Definition] = {}
     lines: dict[str, Line] = {}
@@ -143,7 +144,7 @@ def _convert(request: Request, given: Definition, backwards: bool) -> list[at.El
         place(parts, 0.0, Misalignment(roll=roll), about_centre=True)
     elif given.kind == "cavity":
         voltage, frequency, harmonic = map(given.number, ("voltage", "frequency", "harnum"))
-        parts = [make.cavity(name, length, voltage, frequency, 0.0, harmonic)]
+        parts = [make.cavity(name, length, voltage, frequency, 0.0, 0 if frequency else harmonic)]
     elif given.kind == "corrector":
         parts = [make.corrector(name, length, 0j)]
     elif given.kind == "beampositionmonitor":

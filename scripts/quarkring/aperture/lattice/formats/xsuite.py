@@ -37,6 +37,7 @@ _SLICE = re.compile(r"(Thin|Thick|Drift)Slice\w*?(Entry|Exit)?")
 
 
 def read_xsuite(request: Request, contents: dict[str, Any]) -> at.Lattice:
+    request.rf_is_synchronous = True
     line, name = contents, request.path.stem
     if "lines" in contents:
         name = request.choose(list(contents["lines"]))

@@ -195,8 +195,8 @@ class Converter:
         length, voltage, frequency, lag, harmonic = map(
             given.number, ("l", "volt", "freq", "lag", "harmon")
         )
-        phase = math.tau * lag
-        return [make.cavity(given.name, length, voltage * 1e6, frequency * 1e6, phase, harmonic)]
+        hertz = 0.0 if harmonic > 0 else frequency * 1e6  # MAD-X replaces FREQ if there is a HARMON
+        return [make.cavity(given.name, length, voltage * 1e6, hertz, math.tau * lag, harmonic)]
 
     def solenoid(self, given: Definition, _: make.Field) -> list[at.Element]:
         length = given.number("l")

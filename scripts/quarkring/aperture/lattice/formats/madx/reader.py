@@ -16,6 +16,7 @@ from quarkring.aperture.lattice.formats.steps import set_steps
 
 
 def read_mad(request: Request) -> at.Lattice:
+    request.rf_is_synchronous = True
     sequence = run_madx(request)
     if is_mad8(request.path):
         request.note("The file is read as MAD8.")
