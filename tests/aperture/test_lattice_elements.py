@@ -16,6 +16,7 @@ from lattice_samples import (
 )
 
 from quarkring import load_ring
+from quarkring.aperture.lattice.formats.elegant.convert import OBSERVERS, TYPES
 
 needs_elegant = pytest.mark.skipif(
     not shutil.which("elegant"), reason="elegant is not on the PATH; conda-forge has it"
@@ -104,6 +105,18 @@ def test_madx_elements(tmp_path, element, errors):
 def test_elegant_elements(tmp_path, element, reflect):
     path = elegant_file(tmp_path, element, reflect)
     assert_same_optics(from_at(load_ring(path, energy=1.5e9)), from_elegant(path))
+
+
+@pytest.mark.slow
+@needs_elegant
+def test_a_lattice_that_elegant_saved_with_every_default(tmp_path):
+    kinds = [kind for kind in TYPES if kind not in (*OBSERVERS, "scraper", "sreffects", "recirc")]
+    elements = "".join(f"Z{kind}: {kind}\n" for kind in kinds)
+    line = ",".join(f"Z{kind}" for kind in kinds)
+    path = case(tmp_path, "base.lte", ring=f"{elements}RING: LINE=({line},12*CELL)")
+    run_elegant(path, "&save_lattice filename=saved.lte, suppress_defaults=0 &end")
+    saved = load_ring(tmp_path / "saved.lte", energy=1.5e9)
+    assert_same_optics(from_at(saved), from_at(load_ring(path, energy=1.5e9)))
 
 
 @pytest.mark.slow

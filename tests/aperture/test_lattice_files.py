@@ -1,6 +1,7 @@
 """Elegant, Tracy, Xsuite and MATLAB files: what is refused, and files as people save them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -17,6 +18,7 @@ from quarkring import UserError, load_ring
 from quarkring.aperture.lattice.formats.lines import elements_of, parse_line
 from quarkring.aperture.lattice.includes import lattice_files
 from quarkring.aperture.lattice.loading import read_ring
+from quarkring.aperture.lattice.rings import optics
 
 
 def load(path, **keys):
@@ -35,6 +37,12 @@ def load(path, **keys):
         ("base.lte", {"sf": "SF: UKICKMAP, L=0.1"}, "ukickmap", "line 4: the UKICKMAP SF"),
         ("base.lte", {"ring": "M: MALIGN, DX=1e-3\nRING: LINE=(M,12*CELL)"}, "dx", "DX of M"),
         ("base.lte", {"sf": "SF: MODRF, L=0.1, AMMAG=0.1"}, "ammag", "AMMAG of SF"),
+        (
+            "base.lte",
+            {"b": "B: CSBEND, L=1, ANGLE=0.2617993877991494, HGAP=1e-4, EDGE2_EFFECTS=4"},
+            "edge2_effects",
+            "line 6: the soft edge, EDGE2_EFFECTS=4, of B",
+        ),
         ("base.lat", {"sf": "SF: Wiggler, L=0.1, Lambda=0.05"}, "wiggler", "line 6: the WIGGLER"),
         ("base.lat", {"sf": "SF: Sextupole, L=0.1, K=6, dx=1"}, "dx", "line 6: the attribute DX"),
     ],
@@ -205,3 +213,69 @@ def test_a_half_integer_harmonic_cavity_keeps_its_multiple(tmp_path):
     both = "A: RFCA, VOLT=1e6\nH: RFCA, VOLT=1e5, FREQ=1750e6\nRING: LINE=(A,H,12*CELL)"
     ring = load(case(tmp_path, "base.lte", ring=both), harmonic_number=92)
     assert [cavity.HarmNumber for cavity in ring.select(at.RFCavity)] == [92, 322]
+
+
+def elegant_ring(folder, quadrupoles="", bend="CSBEND", more="X: MARK"):
+    """The values that these rings are compared with are from elegant 2026.3.0."""
+    kind, *attributes = bend.split(",")
+    return case(
+        folder,
+        "base.lte",
+        qf=f"QF: KQUAD, L=0.3, K1=2.45{quadrupoles}",
+        qd=f"QD: KQUAD, L=0.3, K1=-2.05{quadrupoles}",
+        b=",".join([f"B: {kind}, L=1, ANGLE=0.2617993877991494", *attributes]),
+        ring=f"{more}\nRING: LINE=(5*CELL,X,7*CELL)",
+    )
+
+
+@pytest.mark.parametrize(
+    ("bend", "elegants"),
+    [
+        ("CSBEND,H1=1,H2=1", (3.8617, 2.0298)),
+        ("CSBEND,H1=1,H2=1,EDGE_ORDER=2", (-0.4845, 5.2634)),
+        ("CSBEND,H1=3,H2=3,EDGE1_EFFECTS=2,EDGE2_EFFECTS=2", (3.8617, 2.0298)),
+        ("CSBEND,EDGE1_EFFECTS=3,EDGE2_EFFECTS=3", (4.3986, 1.7022)),
+        ("SBEN,H1=1,H2=1", (-0.4845, 5.2634)),
+        ("SBEN,H1=1,H2=1,EDGE_ORDER=1", (3.8617, 2.0298)),
+    ],
+)
+def test_the_note_gives_the_true_difference_from_elegants_chromaticities(tmp_path, bend, elegants):
+    loaded = read_ring(elegant_ring(tmp_path, bend=f"{bend},E1=0.13,E2=0.13,K1=-0.1"), energy=1.5e9)
+    figures = optics(loaded.ring)
+    ours = np.array([figures["chromaticity_x"], figures["chromaticity_y"]])
+    (noted,) = re.findall(r"differ by ([\d.]+)", " ".join(loaded.notes))
+    assert float(noted) == pytest.approx(np.abs(ours - elegants).max(), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("change", "elegants"),
+    [
+        ({"quadrupoles": ", EDGE1_EFFECTS=1, EDGE2_EFFECTS=1"}, -8.0873e-3),
+        ({"quadrupoles": ", EDGE1_EFFECTS=2, EDGE2_EFFECTS=2"}, -8.2319e-3),
+        ({"more": "X: SEXT, L=0.1, K2=30, ORDER=1"}, -9.8750e-3),
+    ],
+)
+def test_a_large_amplitude_tracks_as_in_elegant(tmp_path, change, elegants):
+    after = load(elegant_ring(tmp_path, **change)).track(np.array([6e-3, 0, 4e-3, 0, 0, 0]))[0]
+    assert after.ravel()[0] == pytest.approx(elegants, abs=1e-5)
+
+
+def test_xsuites_devices_and_optimised_magnets(tmp_path):
+    def ring(quadrupole, bend, drift):
+        elements = {
+            "q": {"__class__": quadrupole, "knl": [0, 0.01]},
+            "kink": {"__class__": bend, "knl": [0.01], "hxl": 0.01, "length": 0.1},
+            "bpm": {"__class__": drift, "length": 0.1, "shift_x": 1e-3},
+        }
+        return load(xsuite_case(tmp_path, **elements)).find_m44()[0]
+
+    np.testing.assert_array_equal(
+        ring("SimpleThinQuadrupole", "SimpleThinBend", "Device"),
+        ring("Multipole", "Multipole", "Drift"),
+    )
+
+
+def test_xsuites_expanded_bend_is_ats_default(tmp_path):
+    bend = {"__class__": "Bend", "length": 1.0, "angle": np.pi / 12, "model": "mat-kick-mat"}
+    ring = load(xsuite_case(tmp_path, b=bend))
+    assert {each.PassMethod for each in ring.select(at.Dipole)} == {"BndMPoleSymplectic4Pass"}

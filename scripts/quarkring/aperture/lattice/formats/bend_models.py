@@ -1,7 +1,7 @@
 """Choose among AT's models of a bend, so that a ring has the chromaticities of its own program.
 
 AT's default leaves out the third-order terms of the curvature, and has linear edges. Its E2 pass
-has both to second order, as MAD-X does. elegant and Xsuite have the first, with linear edges.
+has both to second order, as MAD-X does. In elegant and Xsuite each bend has its own settings.
 
 Two other models are not tried. ExactSectorBendPass misses the chromaticity of a bend with a
 gradient. Fringe model 3 is not symplectic, so that a ring with a vertical orbit can seem unstable.
@@ -10,7 +10,8 @@ gradient. Fringe model 3 is not symplectic, so that a ring with a vertical orbit
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Enum, auto
 
 import at
 import numpy as np
@@ -26,20 +27,33 @@ MOST_FAMILIES = 60  # that are tried one by one
 DEFAULT, SECOND_ORDER = "BndMPoleSymplectic4Pass", "BndMPoleSymplectic4E2Pass"
 
 
+class BendModel(Enum):
+    """How the file's own program treats a bend."""
+
+    SECOND_ORDER = auto()  # in its body and at its edges
+    LINEAR_EDGES = auto()
+    EXPANDED = auto()  # linear edges, and no term h x (px² + py²)/2 in its body
+
+
 def _use(method: str, bends: Iterable[at.Dipole]) -> None:
     for bend in bends:
         bend.PassMethod = method
 
 
 def choose_bend_models(
-    request: Request, lattice: at.Lattice, program: str, linear_edges: bool
+    request: Request, lattice: at.Lattice, program: str, models: Mapping[str, BendModel]
 ) -> None:
-    """Set the fastest models that give the program's chromaticities, or else the nearest."""
+    """Set the fastest models that give the program's chromaticities, or else the nearest.
+
+    `models` holds the program's model by the name of each bend, unless it is of second order.
+    """
     bends = list(lattice.select(at.Dipole))
     if not bends:
         return
-    _use(DEFAULT if linear_edges else SECOND_ORDER, bends)
-    wanted = chromaticities(lattice, with_curvature=linear_edges)
+    for bend in bends:
+        model = models.get(bend.FamName, BendModel.SECOND_ORDER)
+        bend.PassMethod = SECOND_ORDER if model is BendModel.SECOND_ORDER else DEFAULT
+    wanted = chromaticities(lattice, models)
     if not np.isfinite(wanted).all():
         return
     periods = periods_by_bend(lattice) or 1
@@ -86,23 +100,31 @@ def _mix_models(bends: Sequence[at.Dipole], miss: Callable[[], np.ndarray]) -> N
         _use(SECOND_ORDER, families[best])
 
 
-def chromaticities(lattice: at.Lattice, with_curvature: bool = False) -> np.ndarray:
-    """NaN if unstable. `with_curvature` adds the terms that AT's default bend leaves out."""
+def chromaticities(
+    lattice: at.Lattice, models: Mapping[str, BendModel] | None = None
+) -> np.ndarray:
+    """NaN if unstable. With `models`, it adds their terms that AT's default bend leaves out."""
     bare = without_apertures(lattice)
     orbit = search_orbit(bare)
     if orbit is None:
         return np.full(2, np.nan)
     try:
         with warnings.catch_warnings(action="ignore"):
-            places = at.Dipole if with_curvature else None
+            places = at.Dipole if models else None
             _, whole, at_bends = bare.get_optics(places, orbit=orbit, get_chrom=True)
     except (at.AtError, ValueError):
         return np.full(2, np.nan)
-    extra = map(_curvature_terms, bare.select(at.Dipole), at_bends if with_curvature else ())
+    if not models:
+        return np.asarray(whole.chromaticity)
+    extra = (
+        _curvature_terms(bend, entrance, models[bend.FamName])
+        for bend, entrance in zip(bare.select(at.Dipole), at_bends, strict=True)
+        if bend.PassMethod == DEFAULT
+    )
     return np.asarray(whole.chromaticity + sum(extra))
 
 
-def _curvature_terms(bend: at.Dipole, entrance: np.record) -> np.ndarray:
+def _curvature_terms(bend: at.Dipole, entrance: np.record, model: BendModel) -> np.ndarray:
     """The chromaticities from H = h x (px² + py²)/2 + h K (x³/3 − x y²/2), to first order:
 
     ξx = ∫ h (D γx − 2 D′ αx + 2 K D βx) ds / 4π        ξy = ∫ h D (γy − K βy) ds / 4π
@@ -124,6 +146,7 @@ def _curvature_terms(bend: at.Dipole, entrance: np.record) -> np.ndarray:
     d0, slope0 = entrance.dispersion[0], entrance.dispersion[1] + edge * entrance.dispersion[0]
     d = cos[0] * d0 + sin[0] * slope0 + h * s**2 / 2 * np.sinc(phase[0] / math.tau).real ** 2
     slope = -focusing[0] * sin[0] * d0 + cos[0] * slope0 + h * sin[0]
-    horizontal = d * gamma[0] - 2 * slope * alpha[0] + 2 * gradient * d * beta[0]
-    vertical = d * (gamma[1] - gradient * beta[1])
-    return np.asarray(np.array([horizontal, vertical]) @ weights * bend.BendingAngle / 8 / math.pi)
+    terms = gradient * d * beta * [[2], [-1]]
+    if model is not BendModel.EXPANDED:
+        terms += [d * gamma[0] - 2 * slope * alpha[0], d * gamma[1]]
+    return np.asarray(terms @ weights * bend.BendingAngle / 8 / math.pi)

@@ -117,6 +117,9 @@ class Definition:
         self._taken.add(key)
         return self.attributes.get(key, default)
 
+    def take_all(self) -> None:
+        self._taken.update(self.attributes)
+
     def number(self, key: str, default: float = 0.0) -> float:
         value = self.take(key, default)
         if not isinstance(value, int | float) or not isfinite(value):
@@ -131,7 +134,7 @@ class Definition:
         request.omit(key, self.where, f"{what} of {self.name}", self.name)
 
     def omit_whole(self, request: Request) -> None:
-        self._taken.update(self.attributes)
+        self.take_all()
         request.omit(self.kind, self.where, f"the {self.kind.upper()} {self.name}", self.name)
 
     def omit_untaken(self, request: Request, harmless: Collection[str] = ()) -> None:

@@ -8,7 +8,7 @@ import at
 import numpy as np
 
 from quarkring.aperture.lattice.formats import elements as make
-from quarkring.aperture.lattice.formats.bend_models import choose_bend_models
+from quarkring.aperture.lattice.formats.bend_models import BendModel, choose_bend_models
 from quarkring.aperture.lattice.formats.elements import Edge, add_fields, field_of
 from quarkring.aperture.lattice.formats.geometry import (
     ALIGNED,
@@ -32,7 +32,13 @@ _HARMLESS = """
 """
 HARMLESS = frozenset(_HARMLESS.split())
 ORDERS = {"Quadrupole": 1, "Sextupole": 2, "Octupole": 3}
-MAGNETS = (*ORDERS, "Multipole", "Bend", "RBend", "CombinedFunctionMagnet")
+# The last two are what optimize_for_tracking makes.
+MULTIPOLES = ("Multipole", "SimpleThinQuadrupole", "SimpleThinBend")
+MAGNETS = (*ORDERS, *MULTIPOLES, "Bend", "RBend", "CombinedFunctionMagnet")
+THIN_GRADIENTS = (
+    "Thin bends with a gradient lack Xsuite's term in the curvature times the gradient, so the "
+    "chromaticities differ from Xsuite's. Save the line before it is sliced to avoid that."
+)
 _SLICE = re.compile(r"(Thin|Thick|Drift)Slice\w*?(Entry|Exit)?")
 
 
@@ -57,11 +63,20 @@ def read_xsuite(request: Request, contents: dict[str, Any]) -> at.Lattice:
     elements = (element for each in names for element in made[each])
     lattice = make.lattice_of(elements, name, request.beam_energy(energy), particle)
     set_steps(lattice)
-    models = {stored[each].get(f"edge_{end}_model") for each in stored for end in ("entry", "exit")}
-    choose_bend_models(
-        request, lattice, "Xsuite", linear_edges=models.isdisjoint({"full", "dipole-only"})
-    )
+    bends = {bend.FamName for bend in lattice.select(at.Dipole)}
+    models = {each: _bend_model(request, each, stored) for each in bends}
+    choose_bend_models(request, lattice, "Xsuite", models)
     return lattice
+
+
+def _bend_model(request: Request, name: str, stored: dict[str, Any]) -> BendModel:
+    given = _definition(request, name, stored, name)
+    if parent := given.take("parent_name"):
+        given = _definition(request, name, stored, parent)
+    elif {given.take(f"edge_{end}_model") for end in ("entry", "exit")} & {"full", "dipole-only"}:
+        return BendModel.SECOND_ORDER
+    expanded = given.take("model") in ("expanded", "mat-kick-mat", "drift-kick-drift-expanded")
+    return BendModel.EXPANDED if expanded else BendModel.LINEAR_EDGES
 
 
 def _beam(line: dict[str, Any], contents: dict[str, Any]) -> tuple[float | None, at.Particle]:
@@ -152,7 +167,7 @@ def _magnet(request: Request, given: Definition, part: str, weight: float) -> li
         angle = 0.0
         main = complex(given.number(f"k{order}"), given.number(f"k{order}s"))
         field = add_fields(field, {order: main * length})
-    elif given.kind == "Multipole":
+    elif given.kind in MULTIPOLES:
         angle = given.number("hxl")
         if part == "Whole" and not (given.take("isthick") or given.take("_isthick")):
             part = "Thin"
@@ -170,6 +185,8 @@ def _magnet(request: Request, given: Definition, part: str, weight: float) -> li
         kink = make.thin_bend(name, weight * angle, weight * angle * dipole / (length or math.inf))
         if kink:
             request.note(make.THIN_BENDS)
+            if field.get(1, 0j).real:
+                request.note(THIN_GRADIENTS)
         return kink + [make.magnet(name, 0, field)] * bool(field or not kink)
     if part == "Thick":
         edges, edge_field = [Edge(), Edge()], 0.0
@@ -243,11 +260,10 @@ def _other(request: Request, given: Definition, length: float, weight: float) ->
             return change_of_frame(name, roll=given.number("rot_s_rad"))
         case "Translation":
             return change_of_frame(name, given.number("shift_x"), given.number("shift_y"))
-        case "Drift" | "DriftExact" | "Marker":
+        case "Drift" | "DriftExact" | "Marker" | "Device":
             pass
         case kind if kind.endswith("Monitor"):
-            for key in given.attributes:
-                given.take(key)
+            given.take_all()
         case _:
             given.omit_whole(request)
     return make.drift(name, length)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import at
 
 from quarkring.aperture.lattice.formats import elements as make
+from quarkring.aperture.lattice.formats.bend_models import BendModel
 from quarkring.aperture.lattice.formats.elements import Edge
 from quarkring.aperture.lattice.formats.geometry import (
     UNLIMITED,
@@ -30,9 +31,20 @@ _HARMLESS = """
     min_skew_order max_normal_order max_skew_order fringe_type edge1_linear edge2_linear
     phase_reference fiducial change_t
 """
-HARMLESS = frozenset(_HARMLESS.split())
+# A bunch's own fields, which do not act on a single particle.
+_COLLECTIVE = """
+    csr block_csr steady_state igf bins bin_once bin_range_factor sg_halfwidth sg_order
+    sgderiv_halfwidth sgderiv_order trapazoid_integration output_file output_interval
+    output_last_wake_only derbenev_criterion_mode particle_output_file particle_output_interval
+    slice_analysis_interval low_frequency_cutoff0 low_frequency_cutoff1 high_frequency_cutoff0
+    high_frequency_cutoff1 clip_negative_bins
+"""
+HARMLESS = frozenset((_HARMLESS + _COLLECTIVE).split())
 # These are switched off by a value of -1, which a saved lattice may spell out.
-OFF_AT_MINUS_ONE = ("leffective", "t_reference", "edge1_kick_limit", "edge2_kick_limit", "end_time")
+_OFF_AT_MINUS_ONE = "leffective t_reference edge1_kick_limit edge2_kick_limit end_time on_pass"
+OFF_AT_MINUS_ONE = _OFF_AT_MINUS_ONE.split()
+BENDS = ("sben", "rben", "csbend", "csrcsbend")
+MATRICES = ("quad", "sext", "octu", "sben", "rben")  # whose ORDER is that of their matrix
 ORDERS = {"quad": 1, "kquad": 1, "sext": 2, "ksext": 2, "octu": 3, "koct": 3}
 OBSERVERS = ("mark", "watch", "histogram", "mhistogram", "slice", "floor", "charge", "trcount")
 
@@ -67,13 +79,14 @@ def _unknown(request: Request, given: Definition, _: bool) -> list[at.Element]:
 
 
 def _drift(_: Request, given: Definition, __: bool) -> list[at.Element]:
+    if given.kind in ("csrdrift", "lscdrift"):
+        given.take_all()  # the rest is about a bunch's own fields
     return [make.drift(given.name, given.number("l"))]
 
 
 def _observer(request: Request, given: Definition, _: bool) -> list[at.Element]:
     """None of its attributes but a length moves a particle."""
-    for key in given.attributes:
-        given.take(key)
+    given.take_all()
     if given.kind == "sreffects":
         request.note(f"In place of the SREFFECTS {given.name}, the magnets radiate in 6D.")
     if given.kind in ("moni", "hmon", "vmon"):
@@ -99,7 +112,13 @@ def _steering(given: Definition) -> complex:
     )
 
 
-def _magnet(_: Request, given: Definition, __: bool) -> list[at.Element]:
+def _up_to_order(given: Definition, field: dict[int, complex]) -> dict[int, complex]:
+    """A matrix has no terms beyond its ORDER, so a SEXT of first order is a drift."""
+    order = given.number("order") if given.kind in MATRICES else 0
+    return {n: strength for n, strength in field.items() if not 0 < order < n}
+
+
+def _magnet(request: Request, given: Definition, __: bool) -> list[at.Element]:
     order, length = ORDERS[given.kind], given.number("l")
     field: dict[int, complex] = {
         order: length * given.number(f"k{order}") * (1 + given.number("fse")),
@@ -109,9 +128,16 @@ def _magnet(_: Request, given: Definition, __: bool) -> list[at.Element]:
         # FSE scales these in a SEXT, but not in a KSEXT.
         scale = 1 + given.number("fse") * (given.kind == "sext")
         field[1] = length * scale * complex(given.number("k1"), -given.number("j1"))
-    for key in ("edge1_effects", "edge2_effects", "bore"):
-        given.take(key)  # these act only with fringe integrals or a field B, which are refused
-    parts = [make.magnet(given.name, length, field, order)]
+    given.take("bore")  # it acts only with a field B, which is refused
+    parts = [make.magnet(given.name, length, _up_to_order(given, field), order)]
+    for end, fringe in ((1, "FringeQuadEntrance"), (2, "FringeQuadExit")):
+        # A value of 1 acts only through the fringe integrals, which are refused.
+        nonlinear = given.number(f"edge{end}_effects") > 1
+        factor = given.number(f"edge{end}_nonlinear_factor", 1)
+        if nonlinear and factor == 1 and length:
+            setattr(parts[0], fringe, 1)
+        elif nonlinear and factor:
+            given.omit(request, f"edge{end}_nonlinear_factor")
     place(parts, given.number("tilt"), _offset(given))
     return parts
 
@@ -136,20 +162,40 @@ def _bend(request: Request, given: Definition, backwards: bool) -> list[at.Eleme
     field[1] += length * given.number("k1") * given.number("fse_quadrupole")
     if not given.number("nonlinear", 1):
         given.omit(request, "nonlinear", "the setting NONLINEAR=0")
-    edges = []
-    for end in (2, 1) if backwards else (1, 2):
-        own, shared = given.number(f"fint{end}", -1), given.number("fint", 0.5)
-        edge = Edge(
-            given.number(f"e{end}") + wedge,
-            shared if own < 0 else own,
-            2 * given.number("hgap"),
-            given.number(f"h{end}"),
-        )
-        edges.append(edge if given.number(f"edge{end}_effects", 1) else Edge())
+    edges = [_edge(request, given, end, wedge) for end in ((2, 1) if backwards else (1, 2))]
+    field = _up_to_order(given, field)
     parts = make.bend(given.name, length, angle, field, edges, dipole / length if length else None)
     roll = given.number("etilt") * given.number("etilt_sign", 1)
     place(parts, given.number("tilt"), _offset(given, roll))
     return parts
+
+
+def bend_model(given: Definition) -> BendModel:
+    if given.kind in MATRICES:
+        order = given.number("edge_order") or given.number("order") or 2
+    elif max(given.number(f"edge{end}_effects") for end in (1, 2)) > 2:
+        order = 2
+    else:
+        order = given.number("edge_order", 1)
+    return BendModel.SECOND_ORDER if order > 1 else BendModel.LINEAR_EDGES
+
+
+def _edge(request: Request, given: Definition, end: int, wedge: float) -> Edge:
+    own, shared = given.number(f"fint{end}", -1), given.number("fint", 0.5)
+    angle, gap = given.number(f"e{end}") + wedge, 2 * given.number("hgap")
+    edge = Edge(angle, shared if own < 0 else own, gap, given.number(f"h{end}"))
+    effects = given.number(f"edge{end}_effects", 1)
+    if not effects:
+        return Edge()
+    if effects > 1 and given.kind not in MATRICES:
+        # Models 2 and 4 displace the orbit, and model 5 has fringe integrals of its own.
+        if gap and effects != 3:
+            what = f"the soft edge, EDGE{end}_EFFECTS={effects:g},"
+            given.omit(request, f"edge{end}_effects", what)
+        if edge.curvature and effects in (3, 5):  # elegant's matrix has it, but its tracking not
+            given.omit(request, f"h{end}")
+            return edge._replace(curvature=0.0)
+    return edge if bend_model(given) is BendModel.SECOND_ORDER else edge._replace(curvature=0.0)
 
 
 def _kicker(_: Request, given: Definition, __: bool) -> list[at.Element]:
@@ -183,11 +229,11 @@ def _rotation(_: Request, given: Definition, __: bool) -> list[at.Element]:
 
 def _opening(request: Request, given: Definition) -> Opening:
     widths = given.number("x_max"), given.number("y_max")
+    odd = [key for key in ("exponent", "yexponent") if given.number(key) not in (0, 2)]
     if given.kind != "ecol" and not given.number("elliptical"):
         return Opening(half_widths(*widths))
-    for key in ("exponent", "yexponent"):
-        if given.number(key) not in (0, 2):
-            given.omit(request, key)
+    for key in odd:
+        given.omit(request, key)
     return elliptical(*widths)
 
 
@@ -199,6 +245,7 @@ def _collimator(request: Request, given: Definition, _: bool) -> list[at.Element
 def _scraper(request: Request, given: Definition, _: bool) -> list[at.Element]:
     older = {0: "+x", 1: "+y", 2: "-x", 3: "-y"}.get(int(given.number("direction", -1)), "")
     side = str(given.take("insert_from", older)).lower().replace("h", "x").replace("v", "y")
+    given.take("plimit")  # it acts only in a blade that scatters, which is refused
     limits, position = [-UNLIMITED, UNLIMITED] * 2, given.number("position")
     if side.lstrip("+-") not in ("x", "y"):
         given.omit(request, "insert_from", "the blade, which has no valid INSERT_FROM,")
@@ -217,7 +264,7 @@ TYPES: dict[str, Builder] = {
     **dict.fromkeys(("drif", "edrift", "csrdrift", "lscdrift", "maxamp", "recirc"), _drift),
     **dict.fromkeys((*OBSERVERS, "moni", "hmon", "vmon", "sreffects"), _observer),
     **dict.fromkeys(ORDERS, _magnet),
-    **dict.fromkeys(("sben", "rben", "csbend", "csrcsbend"), _bend),
+    **dict.fromkeys(BENDS, _bend),
     **dict.fromkeys(("hkick", "vkick", "kicker", "ehkick", "evkick", "ekicker"), _kicker),
     **dict.fromkeys(("rfca", "modrf"), _cavity),
     **dict.fromkeys(("rcol", "ecol"), _collimator),

@@ -6,7 +6,12 @@ from dataclasses import dataclass, field
 import at
 
 from quarkring.aperture.lattice.formats.bend_models import choose_bend_models
-from quarkring.aperture.lattice.formats.elegant.convert import TYPES, beam_line
+from quarkring.aperture.lattice.formats.elegant.convert import (
+    BENDS,
+    TYPES,
+    beam_line,
+    bend_model,
+)
 from quarkring.aperture.lattice.formats.elegant.rpn import Calculator
 from quarkring.aperture.lattice.formats.elegant.statements import statements
 from quarkring.aperture.lattice.formats.elements import lattice_of
@@ -41,8 +46,8 @@ def read_elegant(request: Request) -> at.Lattice:
     request.check_omissions()
     lattice = lattice_of(line, name.upper(), request.beam_energy(None), at.Particle("electron"))
     set_steps(lattice)
-    second_order = any(given.attributes.get("edge_order") == 2 for given, _ in members)
-    choose_bend_models(request, lattice, "elegant", linear_edges=not second_order)
+    models = {given.name: bend_model(given) for given, _ in members if given.kind in BENDS}
+    choose_bend_models(request, lattice, "elegant", models)
     return lattice
 
 

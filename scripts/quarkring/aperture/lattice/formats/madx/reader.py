@@ -30,7 +30,7 @@ def read_mad(request: Request) -> at.Lattice:
     nodes = converter.nodes()
     request.check_omissions()
     lattice = _lattice(request, sequence, nodes)
-    choose_bend_models(request, lattice, "MAD-X", linear_edges=False)
+    choose_bend_models(request, lattice, "MAD-X", {})
     whole = lattice
     if converter.beyond_twiss:
         request.note(BEYOND_TWISS)
