@@ -290,8 +290,39 @@ def test_mad8(tmp_path):
         load_ring(path)
 
 
+def test_mad8_elements_inherit_from_their_classes(tmp_path):
+    elements = """BASE: MULT, K1L=0.01, K2L=0.5, T2
+        M: BASE, K3L=6*BASE[K2L]
+        SET, M[K4L], 24
+        M, K1L=0.02
+        SKEW: QD, L=0.01, TILT
+        CORR: HKICK
+        CORR, KICK=1E-5"""
+    text = MAD8.replace("M: MULTIPOLE, K2L=0.5, T2", elements).replace("(M,", "(M,SKEW,CORR,")
+    (path := tmp_path / "ring.mad8").write_text(text)
+    multipole, skew, corrector = load_ring(path)[:3]
+    assert multipole.PolynomB == pytest.approx([0, 0.02, 0, 0.5, 1])
+    assert multipole.PolynomA == pytest.approx([0, 0, -0.25, 0, 0])
+    assert skew.R1[0, 2] == pytest.approx(math.sqrt(0.5))
+    assert corrector.KickAngle[0] == pytest.approx(1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("USE, RING, SYMM, SUPER=2", "a USE with SYMM"), ("EALI, DX=1E-3", "the MAD8 command EALIGN")],
+)
+def test_mad8_commands_that_change_the_ring_are_refused(tmp_path, text, message):
+    (path := tmp_path / "ring.mad8").write_text(MAD8.replace("STOP", text))
+    with pytest.raises(UserError, match=f"line 22: {message}"):
+        load_ring(path)
+
+
 def test_a_mad8_sequence_ends_with_its_last_element(tmp_path):
-    cell = "CELL: SEQUENCE\nQF, AT=0.15\nB, AT=1.5\nQD, AT=2.45\nB, AT=3.8\nD2: D, AT=4.45\nENDSEQ"
+    cell = """CELL: SEQUENCE
+        QF, AT=0.15; M2: M, K3L=6, AT=0.5; B, AT=1.5; QD, AT=2.45; B, AT=3.8; D2: D, AT=4.45
+        ENDSEQ"""
     path = tmp_path / "ring.mad8"
     path.write_text(MAD8[: MAD8.index("CELL(Q)")] + cell + "\nKF = 2.6")
-    assert tunes(load_ring(path, energy=1.5e9)) == pytest.approx(BASE_TUNES, abs=1e-3)
+    ring = load_ring(path, energy=1.5e9)
+    assert tunes(ring) == pytest.approx(BASE_TUNES, abs=1e-3)
+    assert (ring["M2"][0].PolynomA[2], ring["M2"][0].PolynomB[3]) == pytest.approx((-0.25, 1))

@@ -37,7 +37,9 @@ class Job:
     def __init__(self, request: Request, session: Session, scratch: Path) -> None:
         self.request, self.session, self.scratch = request, session, scratch
         self.folder = request.path.parent
-        self.read = mad8.statements if mad8.is_mad8(request.path) else script.statements
+        self.read = (
+            mad8.Translator().statements if mad8.is_mad8(request.path) else script.statements
+        )
         self.open_files: list[Path] = []
         self.lines: dict[str, Line] = {}
         self.used: set[str] = set()
