@@ -122,6 +122,8 @@ def test_only_a_trusted_file_runs_commands(tmp_path, name):
         'if (1 > 0) system, "touch RAN";',
         'twiss, "file"="RAN";',
         'twiss, file, "RAN";',
+        'twiss, deltap=0:0.01:0.01, file="RAN";',
+        'twiss, deltap=0:x:system, "touch RAN";',
         'twiss, file="a"="RAN";',
         'twiss, file={"RAN"};',
         'twiss, table="RAN", file;',
@@ -139,6 +141,14 @@ def test_odd_syntax_does_not_get_past_the_guard(tmp_path, text):
     except UserError as error:
         assert "base.madx" in str(error)  # noqa: PT017 - either outcome is harmless
     assert contents(tmp_path) == before
+
+
+def test_a_momentum_scan_and_twiss_with_radiation_leave_the_ring_as_it_is(tmp_path):
+    job = "dp = 0.01; twiss, deltap=-dp:dp:0.005, chrom; beam, radiate; twiss;"
+    ring = "rf: rfcavity, volt=2, harmon=92, lag=0.5; ring: line=(rf, 12*cell)"
+    loaded = read_ring(case(tmp_path, extra=job, ring=ring))
+    assert loaded.warnings == []
+    assert tunes(loaded.ring) == pytest.approx(BASE_TUNES, abs=1e-3)
 
 
 def test_edits_after_the_use_are_applied(tmp_path):

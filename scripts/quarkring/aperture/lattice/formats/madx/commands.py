@@ -51,6 +51,8 @@ _LINE = re.compile(rf"({NAME})\s*(?:\([\w.,\s]*\))?\s*:\s*line\s*=(.*)", re.IGNO
 _COMMAND = re.compile(
     rf"(?:(?:shared\s+)?({NAME})\s*:\s*)?({NAME})(?:[\s,]+(.*))?", re.IGNORECASE | re.DOTALL
 )
+# DELTAP=first:last:step
+_SCAN = re.compile(r"\bdeltap\s*=\s*[-+*/\w.]+(?:\s*:\s*[-+*/\w.]+){2}\s*(?:,|$)", re.IGNORECASE)
 
 
 class Command(NamedTuple):
@@ -104,7 +106,8 @@ def check_harmless(statement: Statement, command: Command, defined: Collection[s
         one_statement = _is_one_group(command.rest.strip())
     else:
         one_statement = not re.search(r":(line|macro)", "".join(statement.text.lower().split()))
-    if not one_statement or re.search(r":(?!=)", re.sub(QUOTED, "", command.rest)):
+    rest = re.sub(QUOTED, "", command.rest)
+    if not one_statement or re.search(r":(?!=)", _SCAN.sub("", rest) if word == "twiss" else rest):
         raise UserError(
             f"{statement.where}: {excerpt(statement.text)} is not one statement. Check its "
             "brackets, and that each statement ends with a semicolon."

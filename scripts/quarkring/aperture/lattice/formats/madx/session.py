@@ -37,9 +37,9 @@ class Session:
         """Give MAD-X the text that stands for a statement of the file, and keep its warnings."""
         answer = self.ask(text, f"{statement.where}: MAD-X stopped at {excerpt(statement.text)}")
         self.finished = "MAD-X finished normally" in answer
-        for warning in _WARNING.findall(answer):
+        for warning in (" ".join(each.split()) for each in _WARNING.findall(answer)):
             if len(self.warnings) < MOST_WARNINGS and not warning.startswith(ROUTINE):
-                self.warnings.setdefault(" ".join(warning.split())[:200], statement.where)
+                self.warnings.setdefault(warning[:200], statement.where)
 
     def ask(self, text: str, heading: str = "") -> str:
         os.ftruncate(self.log, 0)
