@@ -279,3 +279,17 @@ def test_xsuites_expanded_bend_is_ats_default(tmp_path):
     bend = {"__class__": "Bend", "length": 1.0, "angle": np.pi / 12, "model": "mat-kick-mat"}
     ring = load(xsuite_case(tmp_path, b=bend))
     assert {each.PassMethod for each in ring.select(at.Dipole)} == {"BndMPoleSymplectic4Pass"}
+
+
+def test_integrators_of_older_matlab_files(tmp_path):
+    elements = [element.to_file() for element in load(CASES / "base.lat")]
+    elements[0] |= {"PassMethod": "QuadLinearPass", "K": 2.4}
+    rf = {"PassMethod": "ThinCavityPass", "Voltage": 1e6, "Frequency": 499.654e6, "HarmNumber": 92}
+    kick = {"PassMethod": "ThinCorrectorPass", "KickAngle": [1e-5, 0]}
+    elements += [{"FamName": "x", "Length": 0.0, **each} for each in (rf, kick)]
+    scipy.io.savemat(tmp_path / "old.mat", {"THERING": np.array(elements, object)})
+    loaded = read_ring(tmp_path / "old.mat", energy=1.5e9)
+    assert tunes(loaded.ring) == pytest.approx(BASE_TUNES, abs=1e-3)
+    assert loaded.summary()["rf_voltage"] == 1e6
+    assert loaded.ring.track(np.zeros(6))[0].ravel()[1] == 1e-5
+    assert ["K and PolynomB of qf differ" in warning for warning in loaded.warnings] == [True]

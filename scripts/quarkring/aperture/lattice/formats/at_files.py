@@ -27,11 +27,17 @@ INTEGRATORS = frozenset(module.name for module in pkgutil.iter_modules(integrato
 CLASSES = {element.__name__: element for element in at.Element.subclasses()}
 # MATLAB's constructors, where they are not "at" and the name of a class.
 CONSTRUCTORS = {"sbend": "Dipole", "rbend": "Dipole", "bend": "Dipole", "matrix66": "M66"}
-# MATLAB's integrators that pyAT has as options of others.
+# MATLAB's integrators that pyAT has as special cases of others.
 RENAMED = {
+    "ThinCavityPass": "RFCavityPass",
+    "ThinCorrectorPass": "CorrectorPass",
     "QuadMPoleFringePass": "StrMPoleSymplectic4Pass",
     "QuadMPoleFringeRadPass": "StrMPoleSymplectic4RadPass",
 }
+K_DIFFERS = (
+    "K and PolynomB of {} differ. PolynomB is used, but older versions of MATLAB's QuadLinearPass "
+    "read K; make them equal."
+)
 # AT's remarks on the periodicity and the particle, which `full_turn` settles afresh.
 SETTLED = re.compile("Non-integer number of cells|No bending in the cell|AT tracking still assumes")
 
@@ -154,6 +160,12 @@ def _assemble(
     request: Request, elements: list[Attributes], properties: Attributes | None = None
 ) -> at.Lattice:
     updated = [_as_pyat_reads(request, dict(element)) for element in elements]
+    energies = (element["Energy"] for element in updated if "Energy" in element)
+    energy = (properties or {}).get("energy") or next(energies, None)
+    for element in updated:
+        # Older files have the energy only in some elements, or in none, and pyAT's cavity needs it.
+        if "Voltage" in element and "Energy" not in element:
+            element["Energy"] = request.beam_energy(energy)
     with _remarks(request):
         return _checked(request, at.load_var(updated, **_with_energy(request, properties or {})))
 
@@ -167,18 +179,22 @@ def _as_pyat_reads(request: Request, element: Attributes) -> Attributes:
     method, name = element.get("PassMethod", ""), element.get("FamName", "")
     if method in RENAMED:
         element["PassMethod"] = RENAMED[method]
+    if method.startswith("QuadMPoleFringe"):
         model = 2 if {"fringeIntM0", "fringeIntP0"} <= element.keys() else 1
         element |= {"FringeQuadEntrance": model, "FringeQuadExit": model}
     if np.size(element.get("KickAngle", (0, 0))) == 1:
         element["KickAngle"] = [float(np.ravel(element["KickAngle"])[0]), 0.0]
         if element["KickAngle"][0]:
             request.note("A KickAngle of one number is taken as horizontal.")
-    # Only BendLinearPass reads K when there is a PolynomB too, so K is often out of date.
+    # In pyAT only BendLinearPass reads K when there is a PolynomB too, so K is often out of date.
     if "K" in element and np.size(element.get("PolynomB", ())) > 1:
         gradient = element.pop("K")
         if method == "BendLinearPass":
             element["PolynomB"] = np.array(element["PolynomB"], float)
             element["PolynomB"][1] = gradient
+        elif method == "QuadLinearPass" and not np.isclose(gradient, element["PolynomB"][1]):
+            remark = f"{request.path}: {K_DIFFERS.format(name)}"
+            request.warnings += [remark] * (remark not in request.warnings)
     if method and element["PassMethod"] not in INTEGRATORS and request.ignores(method, name):
         request.omit(method, str(request.path), f"the {method} of {name}", name)
         return {"FamName": name, "Class": "Drift", "Length": element.get("Length", 0.0)}
