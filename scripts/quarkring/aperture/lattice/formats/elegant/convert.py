@@ -112,7 +112,7 @@ def _steering(given: Definition) -> complex:
     )
 
 
-def _up_to_order(given: Definition, field: dict[int, complex]) -> dict[int, complex]:
+def _up_to_order(given: Definition, field: make.Field) -> make.Field:
     """A matrix has no terms beyond its ORDER, so a SEXT of first order is a drift."""
     order = given.number("order") if given.kind in MATRICES else 0
     return {n: strength for n, strength in field.items() if not 0 < order < n}
@@ -163,8 +163,8 @@ def _bend(request: Request, given: Definition, backwards: bool) -> list[at.Eleme
     if not given.number("nonlinear", 1):
         given.omit(request, "nonlinear", "the setting NONLINEAR=0")
     edges = [_edge(request, given, end, wedge) for end in ((2, 1) if backwards else (1, 2))]
-    field = _up_to_order(given, field)
-    parts = make.bend(given.name, length, angle, field, edges, dipole / length if length else None)
+    edge_field = dipole / length if length else None
+    parts = make.bend(given.name, length, angle, _up_to_order(given, field), edges, edge_field)
     roll = given.number("etilt") * given.number("etilt_sign", 1)
     place(parts, given.number("tilt"), _offset(given, roll))
     return parts

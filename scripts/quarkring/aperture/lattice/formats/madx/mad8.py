@@ -97,7 +97,8 @@ class Translator:
     def definition(self, label: str | None, word: str, arguments: list[str]) -> Iterator[str]:
         """An element, after the variables that hold its KnL and Tn if it is a multipole."""
         kind, name = self.kinds.get(word, word), (label or word).lower()
-        attributes, poles = [], {}
+        attributes: list[str] = []
+        poles = {}
         if label:
             self.kinds[name] = kind
             if kind == "multipole":
