@@ -293,3 +293,9 @@ def test_integrators_of_older_matlab_files(tmp_path):
     assert loaded.summary()["rf_voltage"] == 1e6
     assert loaded.ring.track(np.zeros(6))[0].ravel()[1] == 1e-5
     assert ["K and PolynomB of qf differ" in warning for warning in loaded.warnings] == [True]
+
+
+def test_the_skew_field_of_an_xsuite_bend_acts(tmp_path):
+    bend = {"__class__": "Bend", "length": 0.1, "angle": 0.01, "ksl": [1e-4]}
+    kicked = load(xsuite_case(tmp_path, x=bend))["x*"].track(np.zeros(6))[0]
+    assert kicked.ravel()[3] == pytest.approx(1e-4)

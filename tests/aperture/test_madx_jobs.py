@@ -6,6 +6,7 @@ import time
 import at
 import numpy as np
 import pytest
+from cpymad.madx import Madx
 from lattice_samples import (
     BASE_TUNES,
     STRONGER_TUNES,
@@ -224,6 +225,23 @@ def test_on_a_large_orbit_the_audit_turns_to_ptc(tmp_path):
     errors = "kf = 2.2; kd = -1.9; select, flag=error, class=sf; ealign, dy=4e-3;"
     notes = read_ring(case(tmp_path, extra=errors, **strong)).notes
     assert any("differs from MAD-X's PTC by 0.000" in note for note in notes), notes
+
+
+@pytest.mark.parametrize("tilt", [0, 0.1])
+def test_skew_errors_of_a_misaligned_bend_track_as_in_ptc(tmp_path, tilt):
+    ring = f"""kf = 2.45; kd = -2.05; x: sbend, l=0.5, angle=0.01, k1=0.1, e1=0.1, tilt={tilt};
+        ring: line=(5*cell, x, 7*cell)"""
+    errors = "select, flag=error, range=x; efcomp, dks={0, 0.01, 2}; ealign, dx=1e-3, dpsi=0.01;"
+    path = case(tmp_path, extra=errors, ring=ring)
+    with Madx(stdout=False) as madx:
+        madx.chdir(str(tmp_path))
+        madx.input(f"""{path.read_text()}
+            ptc_create_universe; ptc_create_layout, model=2, method=6, nst=5, exact; ptc_align;
+            ptc_start, x=3e-3, y=2e-3; ptc_track, icase=4, turns=1, onetable; ptc_track_end;""")
+        theirs = [madx.table.trackone[key][-1] for key in ("x", "px", "y", "py")]
+    load_ring(path).save(tmp_path / "saved.json")
+    ours = load_ring(tmp_path / "saved.json").track(np.array([3e-3, 0, 2e-3, 0, 0, 0]))[0]
+    np.testing.assert_allclose(ours.ravel()[:4], theirs, atol=1e-5)
 
 
 def test_what_at_lacks_is_refused_or_listed(tmp_path):

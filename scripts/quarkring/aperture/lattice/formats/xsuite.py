@@ -20,6 +20,7 @@ from quarkring.aperture.lattice.formats.geometry import (
     place,
 )
 from quarkring.aperture.lattice.formats.request import Definition, Request
+from quarkring.aperture.lattice.formats.skew_bends import separate_skew_fields
 from quarkring.aperture.lattice.formats.steps import set_steps
 from quarkring.errors import UserError
 
@@ -66,6 +67,7 @@ def read_xsuite(request: Request, contents: dict[str, Any]) -> at.Lattice:
     bends = {bend.FamName for bend in lattice.select(at.Dipole)}
     models = {each: _bend_model(request, each, stored) for each in bends}
     choose_bend_models(request, lattice, "Xsuite", models)
+    separate_skew_fields(lattice)
     return lattice
 
 

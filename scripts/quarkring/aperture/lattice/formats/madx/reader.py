@@ -12,6 +12,7 @@ from quarkring.aperture.lattice.formats.madx.convert import BEYOND_TWISS, Conver
 from quarkring.aperture.lattice.formats.madx.mad8 import is_mad8
 from quarkring.aperture.lattice.formats.madx.process import run_madx
 from quarkring.aperture.lattice.formats.request import Request
+from quarkring.aperture.lattice.formats.skew_bends import separate_skew_fields
 from quarkring.aperture.lattice.formats.steps import set_steps
 
 
@@ -37,6 +38,7 @@ def read_mad(request: Request) -> at.Lattice:
         whole = _lattice(request, sequence, Converter(request, sequence, as_twiss=False).nodes())
         for bend, twin in zip(whole.select(at.Dipole), lattice.select(at.Dipole), strict=True):
             bend.PassMethod = twin.PassMethod
+        separate_skew_fields(whole)
     audit(request, lattice, whole, nodes, sequence)
     return whole
 
