@@ -299,3 +299,9 @@ def test_the_skew_field_of_an_xsuite_bend_acts(tmp_path):
     bend = {"__class__": "Bend", "length": 0.1, "angle": 0.01, "ksl": [1e-4]}
     kicked = load(xsuite_case(tmp_path, x=bend))["x*"].track(np.zeros(6))[0]
     assert kicked.ravel()[3] == pytest.approx(1e-4)
+
+
+def test_a_reflected_quadrupole_has_its_fringe_at_the_other_end(tmp_path):
+    more = "Z: KQUAD, L=0.1, K1=1, EDGE1_EFFECTS=2\nY: LINE=(Z)\nX: LINE=(-Y)"
+    (quadrupole,) = load(elegant_ring(tmp_path, more=more)).select("Z")
+    assert [key for key in vars(quadrupole) if "Fringe" in key] == ["FringeQuadExit"]

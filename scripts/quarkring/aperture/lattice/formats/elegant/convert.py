@@ -118,7 +118,7 @@ def _up_to_order(given: Definition, field: make.Field) -> make.Field:
     return {n: strength for n, strength in field.items() if not 0 < order < n}
 
 
-def _magnet(request: Request, given: Definition, __: bool) -> list[at.Element]:
+def _magnet(request: Request, given: Definition, backwards: bool) -> list[at.Element]:
     order, length = ORDERS[given.kind], given.number("l")
     field: dict[int, complex] = {
         order: length * given.number(f"k{order}") * (1 + given.number("fse")),
@@ -130,7 +130,8 @@ def _magnet(request: Request, given: Definition, __: bool) -> list[at.Element]:
         field[1] = length * scale * complex(given.number("k1"), -given.number("j1"))
     given.take("bore")  # it acts only with a field B, which is refused
     parts = [make.magnet(given.name, length, _up_to_order(given, field), order)]
-    for end, fringe in ((1, "FringeQuadEntrance"), (2, "FringeQuadExit")):
+    ends = (2, 1) if backwards else (1, 2)
+    for end, fringe in zip(ends, ("FringeQuadEntrance", "FringeQuadExit"), strict=True):
         # A value of 1 acts only through the fringe integrals, which are refused.
         nonlinear = given.number(f"edge{end}_effects") > 1
         factor = given.number(f"edge{end}_nonlinear_factor", 1)
