@@ -6,6 +6,7 @@ import time
 import at
 import numpy as np
 import pytest
+from cpymad.madx import Madx
 from lattice_samples import (
     BASE_TUNES,
     STRONGER_TUNES,
@@ -122,6 +123,8 @@ def test_only_a_trusted_file_runs_commands(tmp_path, name):
         'if (1 > 0) system, "touch RAN";',
         'twiss, "file"="RAN";',
         'twiss, file, "RAN";',
+        'twiss, deltap=0:0.01:0.01, file="RAN";',
+        'twiss, deltap=0:x:system, "touch RAN";',
         'twiss, file="a"="RAN";',
         'twiss, file={"RAN"};',
         'twiss, table="RAN", file;',
@@ -139,6 +142,14 @@ def test_odd_syntax_does_not_get_past_the_guard(tmp_path, text):
     except UserError as error:
         assert "base.madx" in str(error)  # noqa: PT017 - either outcome is harmless
     assert contents(tmp_path) == before
+
+
+def test_a_momentum_scan_and_twiss_with_radiation_leave_the_ring_as_it_is(tmp_path):
+    job = "dp = 0.01; twiss, deltap=-dp:dp:0.005, chrom; beam, radiate; twiss;"
+    ring = "rf: rfcavity, volt=2, harmon=92, lag=0.5; ring: line=(rf, 12*cell)"
+    loaded = read_ring(case(tmp_path, extra=job, ring=ring))
+    assert loaded.warnings == []
+    assert tunes(loaded.ring) == pytest.approx(BASE_TUNES, abs=1e-3)
 
 
 def test_edits_after_the_use_are_applied(tmp_path):
@@ -216,6 +227,23 @@ def test_on_a_large_orbit_the_audit_turns_to_ptc(tmp_path):
     assert any("differs from MAD-X's PTC by 0.000" in note for note in notes), notes
 
 
+@pytest.mark.parametrize("tilt", [0, 0.1])
+def test_skew_errors_of_a_misaligned_bend_track_as_in_ptc(tmp_path, tilt):
+    ring = f"""kf = 2.45; kd = -2.05; x: sbend, l=0.5, angle=0.01, k1=0.1, e1=0.1, tilt={tilt};
+        ring: line=(5*cell, x, 7*cell)"""
+    errors = "select, flag=error, range=x; efcomp, dks={0, 0.01, 2}; ealign, dx=1e-3, dpsi=0.01;"
+    path = case(tmp_path, extra=errors, ring=ring)
+    with Madx(stdout=False) as madx:
+        madx.chdir(str(tmp_path))
+        madx.input(f"""{path.read_text()}
+            ptc_create_universe; ptc_create_layout, model=2, method=6, nst=5, exact; ptc_align;
+            ptc_start, x=3e-3, y=2e-3; ptc_track, icase=4, turns=1, onetable; ptc_track_end;""")
+        theirs = [madx.table.trackone[key][-1] for key in ("x", "px", "y", "py")]
+    load_ring(path).save(tmp_path / "saved.json")
+    ours = load_ring(tmp_path / "saved.json").track(np.array([3e-3, 0, 2e-3, 0, 0, 0]))[0]
+    np.testing.assert_allclose(ours.ravel()[:4], theirs, atol=1e-5)
+
+
 def test_what_at_lacks_is_refused_or_listed(tmp_path):
     path = case(tmp_path, ring="s: elseparator, ex=0.1; w: beambeam; ring: line=(12*cell, s)")
     with pytest.raises(UserError, match=r"(?s)line 10: the attribute EX of s.*ignore to \[ex\]"):
@@ -290,8 +318,39 @@ def test_mad8(tmp_path):
         load_ring(path)
 
 
+def test_mad8_elements_inherit_from_their_classes(tmp_path):
+    elements = """BASE: MULT, K1L=0.01, K2L=0.5, T2
+        M: BASE, K3L=6*BASE[K2L]
+        SET, M[K4L], 24
+        M, K1L=0.02
+        SKEW: QD, L=0.01, TILT
+        CORR: HKICK
+        CORR, KICK=1E-5"""
+    text = MAD8.replace("M: MULTIPOLE, K2L=0.5, T2", elements).replace("(M,", "(M,SKEW,CORR,")
+    (path := tmp_path / "ring.mad8").write_text(text)
+    multipole, skew, corrector = load_ring(path)[:3]
+    assert multipole.PolynomB == pytest.approx([0, 0.02, 0, 0.5, 1])
+    assert multipole.PolynomA == pytest.approx([0, 0, -0.25, 0, 0])
+    assert skew.R1[0, 2] == pytest.approx(math.sqrt(0.5))
+    assert corrector.KickAngle[0] == pytest.approx(1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("USE, RING, SYMM, SUPER=2", "a USE with SYMM"), ("EALI, DX=1E-3", "the MAD8 command EALIGN")],
+)
+def test_mad8_commands_that_change_the_ring_are_refused(tmp_path, text, message):
+    (path := tmp_path / "ring.mad8").write_text(MAD8.replace("STOP", text))
+    with pytest.raises(UserError, match=f"line 22: {message}"):
+        load_ring(path)
+
+
 def test_a_mad8_sequence_ends_with_its_last_element(tmp_path):
-    cell = "CELL: SEQUENCE\nQF, AT=0.15\nB, AT=1.5\nQD, AT=2.45\nB, AT=3.8\nD2: D, AT=4.45\nENDSEQ"
+    cell = """CELL: SEQUENCE
+        QF, AT=0.15; M2: M, K3L=6, AT=0.5; B, AT=1.5; QD, AT=2.45; B, AT=3.8; D2: D, AT=4.45
+        ENDSEQ"""
     path = tmp_path / "ring.mad8"
     path.write_text(MAD8[: MAD8.index("CELL(Q)")] + cell + "\nKF = 2.6")
-    assert tunes(load_ring(path, energy=1.5e9)) == pytest.approx(BASE_TUNES, abs=1e-3)
+    ring = load_ring(path, energy=1.5e9)
+    assert tunes(ring) == pytest.approx(BASE_TUNES, abs=1e-3)
+    assert (ring["M2"][0].PolynomA[2], ring["M2"][0].PolynomB[3]) == pytest.approx((-0.25, 1))

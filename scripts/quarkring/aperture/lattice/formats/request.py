@@ -39,6 +39,9 @@ class Request:
     warnings: list[str] = field(default_factory=list)  # what MAD-X or AT found suspect
     left_out: dict[str, Omission] = field(default_factory=dict)
     refused: dict[str, Omission] = field(default_factory=dict)
+    # Whether the file's program counts the RF phase from the design particle's passage on every
+    # turn. AT counts it from the start, so a frequency that is no harmonic shifts the momentum.
+    rf_is_synchronous: bool = False
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
@@ -114,6 +117,9 @@ class Definition:
         self._taken.add(key)
         return self.attributes.get(key, default)
 
+    def take_all(self) -> None:
+        self._taken.update(self.attributes)
+
     def number(self, key: str, default: float = 0.0) -> float:
         value = self.take(key, default)
         if not isinstance(value, int | float) or not isfinite(value):
@@ -128,7 +134,7 @@ class Definition:
         request.omit(key, self.where, f"{what} of {self.name}", self.name)
 
     def omit_whole(self, request: Request) -> None:
-        self._taken.update(self.attributes)
+        self.take_all()
         request.omit(self.kind, self.where, f"the {self.kind.upper()} {self.name}", self.name)
 
     def omit_untaken(self, request: Request, harmless: Collection[str] = ()) -> None:

@@ -12,10 +12,12 @@ from quarkring.aperture.lattice.formats.madx.convert import BEYOND_TWISS, Conver
 from quarkring.aperture.lattice.formats.madx.mad8 import is_mad8
 from quarkring.aperture.lattice.formats.madx.process import run_madx
 from quarkring.aperture.lattice.formats.request import Request
+from quarkring.aperture.lattice.formats.skew_bends import separate_skew_fields
 from quarkring.aperture.lattice.formats.steps import set_steps
 
 
 def read_mad(request: Request) -> at.Lattice:
+    request.rf_is_synchronous = True
     sequence = run_madx(request)
     if is_mad8(request.path):
         request.note("The file is read as MAD8.")
@@ -29,13 +31,14 @@ def read_mad(request: Request) -> at.Lattice:
     nodes = converter.nodes()
     request.check_omissions()
     lattice = _lattice(request, sequence, nodes)
-    choose_bend_models(request, lattice, "MAD-X", linear_edges=False)
+    choose_bend_models(request, lattice, "MAD-X", {})
     whole = lattice
     if converter.beyond_twiss:
         request.note(BEYOND_TWISS)
         whole = _lattice(request, sequence, Converter(request, sequence, as_twiss=False).nodes())
         for bend, twin in zip(whole.select(at.Dipole), lattice.select(at.Dipole), strict=True):
             bend.PassMethod = twin.PassMethod
+        separate_skew_fields(whole)
     audit(request, lattice, whole, nodes, sequence)
     return whole
 
