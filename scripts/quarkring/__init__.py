@@ -27,6 +27,7 @@ _MODULES = {
     "load_ring": "aperture.lattice.loading",
     "read_events": "tagging.events.read",
     "tagging_efficiency": "tagging.efficiency",
+    "track": "aperture.tracking.track",
 }
 __all__ = [*_MODULES, "SNAKEFILE"]
 

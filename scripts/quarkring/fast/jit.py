@@ -12,8 +12,13 @@ import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()
+
+def _digest(folder: Path, pattern: str) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob(pattern)))
+    return hashlib.sha256(sources).hexdigest()
+
+
+_DIGEST = _digest(Path(__file__).parent, "*.py")
 
 
 class _SharedCache(FunctionCache):
@@ -22,6 +27,10 @@ class _SharedCache(FunctionCache):
     Numba numbers its files from an unlocked index, so two jobs that save different signatures at
     once can overwrite each other's code. And it notices edits only to the function's own file.
     """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._beside = _digest(Path(function.__code__.co_filename).parent, "_*.py")
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with self._lock():
@@ -35,11 +44,14 @@ class _SharedCache(FunctionCache):
         return FileLock(Path(self.cache_path) / "numba.lock")
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        return (*super()._index_key(sig, codegen), _DIGEST)
+        return (*super()._index_key(sig, codegen), _DIGEST, self._beside)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """A cached kernel that releases the GIL. It may call code of its own file or of `fast`."""
+    """A cached kernel that releases the GIL.
+
+    It may call code of its own file, of a `_*.py` file beside it, or of `fast`.
+    """
     kernel: Any = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
     kernel._cache = _SharedCache(function)
     return kernel

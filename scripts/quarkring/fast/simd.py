@@ -130,3 +130,16 @@ sqrt = _lanewise(lambda builder, a: _call(builder, "sqrt", a.type, a))
 if_greater = _lanewise(
     lambda b, x, y, then, other: b.select(b.fcmp_ordered(">", x, y), then, other)
 )
+
+
+@intrinsic
+def _any_above(_: Any, vector: Any, bound: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bounds = _as_lanes(context, builder, arguments[1], bound, vector)
+        above = builder.bitcast(builder.fcmp_ordered(">", arguments[0], bounds), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", above, above.type(0))
+
+    return types.boolean(vector, bound), generate
+
+
+any_above: Any = _any_above  # any_above(vector, number), to which a NaN lane says no

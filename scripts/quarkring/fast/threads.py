@@ -76,10 +76,14 @@ class _SingleThreadedBlas:
 
 
 def parallel_map(
-    work: Callable[[Piece], Any], pieces: Sequence[Piece], what: str = ""
+    work: Callable[[Piece], Any], pieces: Sequence[Piece], what: str = "", threads: int = 0
 ) -> list[Any]:
-    """`work` of each piece, in order, with progress shown if `what` names it."""
-    with _SingleThreadedBlas() as threads:
+    """`work` of each piece, in order, with progress shown if `what` names it.
+
+    `threads`, if given, stands in for the allowance.
+    """
+    with _SingleThreadedBlas() as allowed:
+        threads = threads or allowed
         nested = threading.current_thread().name.startswith("quarkring")
         alone = nested or threads == 1 or len(pieces) < 2
         results = (map if alone else _pool(threads, os.getpid()).map)(work, pieces)

@@ -1,0 +1,70 @@
+"""The rings on which tracking and apertures are timed."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import at
+import numpy as np
+from measure import RESOURCES
+
+from quarkring import load_ring
+
+# Each ring's file, and the energy in eV where the file has none.
+FILES = {
+    "Diamond": ("diamond.mat", None),
+    "BESSY II": ("bessy2.mat", None),
+    "SOLEIL II": ("soleil2.m", None),
+    "BESSY III": ("bessy3.seq", None),
+    "Diamond-II": ("diamond2_sixth.lat", None),
+    "SLS 2.0": ("sls.madx", 2.7e9),
+    "CLIC damping ring": ("clic_dr.madx", None),
+    "NSLS-II": ("nsls2_bare.lte", 3e9),
+    "CLS 2": ("clsmod.lte", 3e9),
+}
+
+
+def load_rings(folder: Path | None) -> dict[str, at.Lattice]:
+    rings = {
+        "built-in": load_ring(RESOURCES / "ring" / "builtin.json"),
+        "ESRF-EBS": load_ring(str(files("machine_data") / "hmba.mat")),
+    }
+    for name, (file, energy) in FILES.items():
+        if folder and (folder / file).exists():
+            rings[name] = load_ring(folder / file, energy=energy)
+    return rings
+
+
+def six_d(ring: at.Lattice) -> at.Lattice:
+    """Radiating, with one cavity near 500 MHz at twice the energy loss in place of its own."""
+    ring = ring.deepcopy()
+    for index, element in enumerate(ring):
+        if isinstance(element, at.RFCavity):
+            ring[index] = at.Drift(element.FamName, element.Length)
+    revolution = at.constants.clight / ring.circumference
+    harmonic = round(500e6 / revolution)
+    voltage = 2 * ring.energy_loss
+    ring.append(at.RFCavity("RF", 0, voltage, harmonic * revolution, harmonic, ring.energy))
+    ring.enable_6d()
+    ring.set_cavity_phase()
+    return ring
+
+
+def with_offsets(ring: at.Lattice) -> at.Lattice:
+    """Every magnet shifted and rolled, by so little that the ring needs no correction."""
+    ring, random = ring.deepcopy(), np.random.default_rng(0)
+    for magnet in ring.select(at.Multipole):
+        dx, dy, tilt = random.normal(size=3) * [3e-7, 3e-7, 1e-5]
+        at.shift_elem(magnet, dx, dy)
+        at.tilt_elem(magnet, tilt)
+    return ring
+
+
+def with_multipole_errors(ring: at.Lattice) -> at.Lattice:
+    """Small normal and skew terms up to the 28-pole in every magnet."""
+    ring, random = ring.deepcopy(), np.random.default_rng(0)
+    for magnet in ring.select(at.Multipole):
+        errors = 1e-7 * random.normal(size=(2, 14)) / 0.02 ** np.arange(14)
+        errors[:, :2] = 0
+        errors[0, : magnet.MaxOrder + 1] += magnet.PolynomB[: magnet.MaxOrder + 1]
+        vars(magnet).update(PolynomB=errors[0], PolynomA=errors[1], MaxOrder=13)
+    return ring

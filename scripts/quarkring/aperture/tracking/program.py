@@ -1,0 +1,34 @@
+"""A line of elements as the arrays that the compiled tracker runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quarkring.aperture.tracking._layout import BLOCK, VECTOR
+from quarkring.aperture.tracking._turns import run_turns
+from quarkring.aperture.tracking.engine import NOT_RECORDED
+from quarkring.fast.simd import LANES
+from quarkring.fast.threads import aligned
+
+
+@dataclass(frozen=True)
+class Program:
+    codes: np.ndarray  # of each operation; see `_layout`
+    starts: np.ndarray  # where its parameters are in `values`
+    values: np.ndarray
+
+    def run(
+        self,
+        particles: np.ndarray,
+        chosen: np.ndarray,
+        age: np.ndarray,
+        goal: np.ndarray,
+        trajectory: np.ndarray = NOT_RECORDED,
+        path_length: bool = True,
+    ) -> None:
+        """See `run_turns`. Without `path_length`, ct means nothing afterwards."""
+        block = aligned(BLOCK * VECTOR, np.float64)
+        block[:] = np.nan
+        slots, turn = np.empty((2, BLOCK * LANES), np.int64)
+        state = (particles, chosen, age, goal, trajectory, path_length)
+        run_turns(self.codes, self.starts, self.values, *state, block, slots, turn)
