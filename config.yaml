@@ -2,7 +2,7 @@
 # Mappings merge with these and lists replace them. docs/config.md has every key of a model.
 
 seed: 1              # of the simulation, the order of rows, and every model
-engine: fast         # or reference: thewalrus, Qiskit and Aer compute everything, slowly
+engine: fast         # or reference: thewalrus, Qiskit, Aer and AT compute everything, slowly
 memory_gb: auto      # for all running jobs together; auto is 90% of the machine's
 keep_kernels_gb: 2   # keep up to this much of each ensemble's Gram matrices, for a change of C
 
@@ -66,10 +66,11 @@ aperture:
   turns: 1000                # that a stable particle survives
   dp: 0                      # relative momentum offset; `boundary` also takes a list
   six_d: false               # track with RF and radiation
+  rf_voltage: null           # in 6D, of all main cavities together (V); null keeps the file's
   observe: null              # where particles start: an element's name or metres; null is s = 0
   physical_apertures: true   # whether the vacuum chamber stops particles too
   rays: 50                   # directions from the closed orbit, in the upper half plane
-  method: search             # of `boundary`; or scan, which tracks a dense grid in full
+  method: search             # of `boundary`; or scan, which tracks every point for the same edge
   particles: 5000            # of the study; those not in n_train or n_validation are for testing
   n_train: 2000              # particles that models may train on
   n_validation: 500          # particles set aside, which neither train nor score a model

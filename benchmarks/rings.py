@@ -23,15 +23,16 @@ FILES = {
 }
 
 
-def load_rings(folder: Path | None) -> dict[str, at.Lattice]:
-    rings = {
-        "built-in": load_ring(RESOURCES / "ring" / "builtin.json"),
-        "ESRF-EBS": load_ring(str(files("machine_data") / "hmba.mat")),
+def load_rings(folder: Path | None, names: list[str] | None = None) -> dict[str, at.Lattice]:
+    """The built-in ring, AT's ESRF-EBS and those in `folder`, or as many of them as are named."""
+    sources: dict[str, tuple[Path, float | None]] = {
+        "built-in": (RESOURCES / "ring" / "builtin.json", None),
+        "ESRF-EBS": (Path(str(files("machine_data") / "hmba.mat")), None),
     }
     for name, (file, energy) in FILES.items():
         if folder and (folder / file).exists():
-            rings[name] = load_ring(folder / file, energy=energy)
-    return rings
+            sources[name] = folder / file, energy
+    return {name: load_ring(sources[name][0], energy=sources[name][1]) for name in names or sources}
 
 
 def six_d(ring: at.Lattice) -> at.Lattice:

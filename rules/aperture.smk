@@ -13,15 +13,16 @@ use rule step as ring with:
 
 
 use rule step as launch with:
-    """Place the study's particles so that about half will survive."""
+    """Place the study's particles so that about half will survive, and audit the tracker."""
     input:
         ring=upstream("ring/ring.json"),
     output:
         launched=cached("launch/launched.parquet"),
+        checks=cached("launch/checks.json"),
 
 
 use rule step as track with:
-    """Track a share of the particles with Accelerator Toolbox."""
+    """Track a share of the particles."""
     input:
         ring=upstream("ring/ring.json"),
         launched=upstream("launch/launched.parquet"),

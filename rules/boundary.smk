@@ -1,4 +1,4 @@
-# Boundary: the cheap search, for users who only want their aperture.
+# Boundary: the dynamic aperture alone, with no classifier.
 
 
 use rule step as search with:
@@ -18,6 +18,8 @@ use rule step as boundary_tables with:
         points=cached("boundary_tables/points.csv"),
         losses=cached("boundary_tables/inner_losses.csv"),
         summary=cached("boundary_tables/summary.csv"),
+        survival=cached("boundary_tables/survival.parquet"),
+        audits=cached("boundary_tables/audits.json"),
 
 
 use rule step as boundary_figures with:
@@ -25,5 +27,6 @@ use rule step as boundary_figures with:
     input:
         points=upstream("boundary_tables/points.csv"),
         summary=upstream("boundary_tables/summary.csv"),
+        survival=upstream("boundary_tables/survival.parquet"),
     output:
         figures=directory(cached("boundary_figures/figures")),

@@ -26,6 +26,7 @@ use rule step as aperture_section with:
     input:
         optics=upstream("ring/optics.json"),
         loaded=upstream("ring/loaded.json"),
+        checks=upstream("launch/checks.json"),
         particles=upstream("particles/particles.parquet"),
         summary=upstream("aperture_accuracy/summary.csv"),
         figures=upstream("aperture_figures/figures"),
@@ -44,6 +45,7 @@ use rule step as boundary_section with:
         optics=all_upstream("ring/optics.json"),
         loaded=all_upstream("ring/loaded.json"),
         summary=upstream("boundary_tables/summary.csv"),
+        audits=upstream("boundary_tables/audits.json"),
         figures=upstream("boundary_figures/figures"),
         template=given("template"),
         template_parts=given("template_parts"),

@@ -5,7 +5,7 @@ TABLES = [
     r"tagging/((summary|bins|differences)\.csv|simulation\.json)",
     r"tagging/[\w-]+/(model\.npz|calibration\.npz|predictions\.parquet|curve\.csv)",
     r"aperture/((summary|boundaries)\.csv|(particles|predictions)\.parquet)",
-    r"boundary/(points|inner_losses|summary)\.csv",
+    r"boundary/((points|inner_losses|summary)\.csv|survival\.parquet)",
     r"studies/[\w-]+\.(csv|png|pdf)",
 ]
 

@@ -1,4 +1,4 @@
-# A small analysis wholly on the reference engines: thewalrus, Qiskit and Aer.
+# A small analysis wholly on the reference engines: thewalrus, Qiskit, Aer and AT.
 # Adding `--config engine=fast` gives the same results within their errors.
 engine: reference
 tagging:

@@ -1,4 +1,4 @@
-"""Track a share of the particles with Accelerator Toolbox."""
+"""Track a share of the particles."""
 
 import pandas as pd
 
@@ -11,5 +11,6 @@ from quarkring.workflow.job import Job
 def main(job: Job) -> None:
     tracker = Tracker(load_ring(job.input.ring), **job.settings["tracking"])
     part, parts = job.settings["part"]
-    share = pd.read_parquet(job.input.launched).iloc[part::parts]
-    track(tracker, share, job.settings["turns"]).to_parquet(job.output.tracked, index=True)
+    launched = pd.read_parquet(job.input.launched)
+    tracked = track(tracker, launched.iloc[part::parts], job.settings["turns"], launched["y"].max())
+    tracked.to_parquet(job.output.tracked, index=True)

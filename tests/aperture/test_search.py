@@ -1,6 +1,7 @@
 """`find_aperture`, against apertures whose shape is known, SciPy's labelling and AT's own scan."""
 
 from importlib.resources import files
+from pathlib import Path
 
 import at
 import numpy as np
@@ -11,45 +12,42 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.image import imread
 from scipy import ndimage
-from sklearn.ensemble import RandomForestClassifier
 
-from quarkring import VQC, UserError, find_aperture, load_ring
+from quarkring import UserError, find_aperture, load_ring
 from quarkring.aperture.acceptance import plots as search_plots
-from quarkring.aperture.acceptance.chaos import SurvivalClassifier, indicators
+from quarkring.aperture.acceptance.flood_fill import flood_fill
 from quarkring.aperture.acceptance.grid import Grid
-from quarkring.aperture.acceptance.grid_state import GridState
 from quarkring.aperture.acceptance.launch import find_range
 from quarkring.aperture.acceptance.search import measure
-from quarkring.aperture.tracking.tracker import Tracked, Tracker
+from quarkring.aperture.tracking.engine import Engine
+from quarkring.aperture.tracking.tracker import Tracker
 
+BUILTIN = Path(__file__).parents[2] / "resources" / "ring" / "builtin.json"
 TURNS = 1000
 UNIT = Grid(1.0, 1.0, 49)
 
 
-class Toy:
-    """A tracker whose particles live for `lifetime(r, angle)` turns; the doomed ones jitter."""
+class Toy(Engine):
+    """A tracker, and its engine, whose particles live for `lifetime(r, angle)` turns."""
 
-    orbit = np.zeros(6)
+    six_d = False
 
     def __init__(self, lifetime):
-        self.lifetime, self.spent = lifetime, 0
-        self.noise = np.random.default_rng(0)
+        self.lifetime, self.line, self.engine = lifetime, [], self
 
-    def start(self, x, y):
+    def start(self, x, y, height):
+        x, y = x.ravel(), y.ravel()
         return np.array([x, 0 * x, y, 0 * x, 0 * x, 0 * x])
 
-    def advance(self, coordinates, turns, first_turn=0, record=False):
-        x, y = coordinates[0], coordinates[2]
+    def warnings(self, turns):
+        return []
+
+    def advance(self, particles, age, goal, trajectory=None, path_length=True):
+        going = np.flatnonzero((age < goal) & ~np.isnan(particles[:, 0]))
+        x, y = particles[going, 0], particles[going, 2]
         life = self.lifetime(np.hypot(x, y), np.arctan2(y, x))
-        survived = np.minimum(life - first_turn, turns).astype(int)
-        cost = int(np.minimum(survived + 1, turns).sum())
-        self.spent += cost
-        path = None
-        if record:
-            phase = np.outer([1.31, 1.31, 0.83, 0.83, 0, 0], first_turn + np.arange(turns))
-            path = np.cos(phase + np.arange(6)[:, None])[:, None] + 0 * x[:, None]
-            path += np.where(life < TURNS, 0.1, 1e-3)[:, None] * self.noise.normal(size=path.shape)
-        return Tracked(survived, cost, path)
+        particles[going[life < goal[going]]] = np.nan
+        age[going] = np.minimum(life, goal[going])
 
 
 def shore(edge, width=0.03):
@@ -92,111 +90,115 @@ def test_the_rim_has_the_area_of_its_ellipse(x, y, rays, full_circle):
     assert grid.angles[-1] == np.pi
 
 
-@pytest.mark.parametrize("method", ["search", "scan"])
-@pytest.mark.parametrize("width", [1e-4, 0.05])
-def test_a_limacon_has_its_closed_form_area(method, width):
-    toy = Toy(shore(limacon, width))
-    found = measure(toy, UNIT, TURNS, method)
-    area = np.pi * (0.65**2 + 0.15**2 / 2)
-    assert found.area == pytest.approx(area, abs=3 * found.area_err)
-    assert found.area_err < 0.02 * area
-    assert np.mean(np.abs(found.radii - limacon(found.angles)) < 2 * found.radii_err) > 0.9
-    assert found.particle_turns == toy.spent
-    assert found.confirmed.all() if method == "scan" else found.particle_turns < 60 * TURNS
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), st.floats(0.2, 0.7), st.booleans())
+def test_a_flood_fill_finds_the_edge_of_any_pattern_of_losses(seed, share, full_circle):
+    grid, random = Grid(1, 1, 9, 12, full_circle), np.random.default_rng(seed)
+    life = np.where(random.random(grid.shape) < share, random.integers(0, 50, grid.shape), 50)
+    start = np.zeros((6, life.size))
+    start[0] = np.arange(life.size)
+    fates = flood_fill(Toy(lambda r, _: life.ravel()[r.astype(int)]), grid, start, 50)
+    np.testing.assert_array_equal(fates.lost, grid.outside(life < 50))
+    np.testing.assert_array_equal(fates.age[fates.lost], life[fates.lost])
+
+
+def test_a_limacon_has_its_closed_form_area_and_axes():
+    found = measure(Toy(shore(limacon)), UNIT, TURNS)
+    assert abs(found.area - np.pi * (0.65**2 + 0.15**2 / 2)) < 2 * found.area_err < 0.02
+    assert np.all(np.abs(found.radii - limacon(found.angles)) <= 0.005 + 1e-12)
+    assert (found.x_min, found.x_max, found.y_max) == pytest.approx((-0.5, 0.8, 0.65), abs=0.0051)
+
+
+@pytest.mark.parametrize(("raggedness", "rays"), [(0, 49), (0.05, 49), (0.05, 7)])
+def test_the_error_of_the_area_is_its_scatter_over_shapes(raggedness, rays):
+    """A circle errs by the same part of a step on every ray; a ragged edge, between the rays."""
+    grid, random, pulls = Grid(1, 1, rays), np.random.default_rng(0), []
+    for _ in range(200):
+        radius = random.uniform(0.6, 0.8)
+        edge = radius + raggedness * random.normal(size=rays)
+        strides = np.floor(100 * edge) + 0.5
+        area = np.pi * (radius**2 + raggedness**2)
+        pulls.append((grid.area(strides) - area) / grid.area_error(strides))
+    assert 0.8 < np.percentile(np.abs(pulls), 68) < 1.35
 
 
 def test_an_island_behind_a_channel_does_not_count():
     def lifetime(r, angle):
-        channel = (np.abs(r - 0.55) < 0.04) & (angle < 1.9)
-        return np.where(channel, 300, shore(lambda a: np.where(a < 1, 0.51, 0.8))(r, angle))
+        channel = (np.abs(r - 0.5) < 0.006) & (angle < 1) | (r > 0.5) & (np.abs(angle - 1) < 0.05)
+        return np.where(channel, 900, np.where(r > 0.8, 3, np.inf))
 
     found = measure(Toy(lifetime), UNIT, TURNS)
-    assert found.radii == pytest.approx(np.where(found.angles < 1.9, 0.51, 0.8), abs=0.04)
+    assert found.radii[found.angles < 1] == pytest.approx(0.495)
+    assert found.radii[found.angles > 1.1] == pytest.approx(0.8, abs=0.0051)
 
 
-def test_an_enclosed_loss_is_listed_and_leaves_the_edge_alone():
+def test_a_scan_lists_an_enclosed_loss_which_leaves_the_edge_alone():
     def lifetime(r, angle):
-        spot = (np.abs(r - 0.3) < 0.015) & (np.abs(angle - np.pi / 2) < 0.01)
-        return np.where(spot, 77, shore(limacon)(r, angle))
+        return np.where(np.hypot(r - 0.4, angle - np.pi / 2) < 0.015, 7, shore(limacon)(r, angle))
 
     found = measure(Toy(lifetime), UNIT, TURNS, "scan")
-    assert found.radii == pytest.approx(limacon(found.angles), abs=0.0051)
-    expected = np.array([[0, 0.29, 77], [0, 0.30, 77], [0, 0.31, 77]])
-    assert found.inner_losses.to_numpy() == pytest.approx(expected)
+    assert list(found.inner_losses["turns_survived"]) == [7, 7, 7]
+    assert len(found.survival) == 4900
+    assert found.area == measure(Toy(shore(limacon)), UNIT, TURNS).area
 
 
-def test_slow_losses_behind_a_sharp_edge_are_found():
-    toy = Toy(lambda r, _: np.select([r > 0.805, r > 0.605], [1, 900], np.inf))
-    assert measure(toy, UNIT, TURNS).radii == pytest.approx(0.605, abs=0.025)
+@pytest.mark.parametrize("size", [0.3, 40])
+def test_a_range_that_does_not_fit_is_changed(size):
+    found = measure(Toy(shore(limacon)), UNIT.widened(size), TURNS)
+    assert found.radii == pytest.approx(limacon(found.angles), abs=0.011)
+    assert found.range_turns > 0
 
 
-def test_confirmed_points_have_a_survivor_just_inside():
-    lifetime = shore(limacon, 0.1)
-    points = measure(Toy(lifetime), UNIT, TURNS).points
-    sure = points[points["confirmed"]]
-    assert len(sure) >= 5
-    assert np.isinf(lifetime(sure["radius"] - 0.015, sure["angle"])).all()
+@pytest.mark.parametrize(("life", "message"), [(np.inf, "Nothing limits"), (5, "No particle")])
+def test_an_aperture_without_end_or_without_extent_is_refused(life, message):
+    with pytest.raises(UserError, match=message):
+        measure(Toy(lambda r, _: np.full(r.shape, life)), UNIT, TURNS)
 
 
-@pytest.mark.parametrize("method", ["search", "scan"])
-def test_too_small_a_range_is_widened(method):
-    toy = Toy(shore(limacon))
-    found = measure(toy, Grid(0.7, 0.3, 13), TURNS, method)
-    assert found.radii == pytest.approx(limacon(found.angles), rel=0.05)
-    assert 0 < found.range_turns == toy.spent - found.particle_turns
-
-
-def test_an_aperture_without_end_is_refused():
-    with pytest.raises(UserError, match="Nothing limits"):
-        measure(Toy(lambda r, _: np.inf + r), Grid(1, 1, 5), 10)
-
-
-def test_indicators_grow_with_the_kick_of_a_henon_map():
-    def orbit(amplitude):
-        z, path = np.array([amplitude, 0.6 * amplitude], complex), []
-        for _ in range(250):
-            x, y = z.real
-            z = (z + 1j * np.array([x * x - y * y, -2 * x * y])) * np.exp(-2j * np.pi * tunes)
-            path.append(z.view(float))
-        return np.transpose(path)
-
-    tunes = np.array([0.168, 0.201])
-    assert (indicators(orbit(0.35)) > indicators(orbit(0.01))).all()
-
-
-@pytest.mark.parametrize(
-    "classifier",
-    ["logistic", "gaussian", "qubit", "vqc", VQC(1, max_iter=30), RandomForestClassifier(10)],
-    ids=str,
-)
-def test_any_classifier_learns_which_trajectories_are_doomed(classifier):
-    grid = Grid(1, 1, 3, 20)
-    grid_state = GridState(Toy(lambda r, _: np.where(r < 0.52, np.inf, 700)), grid, TURNS, 125)
-    taught = np.zeros(grid.shape, bool)
-    taught[:2] = True
-    grid_state.advance(taught, TURNS)
-    grid_state.advance(~taught, 125)
-    forecast = SurvivalClassifier(grid.shape, np.array([0, 125, TURNS]), classifier, seed=0)
-    forecast.update(grid_state)
-    assert np.median(forecast.odds[2, :10]) > 2
-    assert np.median(forecast.odds[2, 10:]) < 0.5
-
-
-def test_scan_and_search_agree_with_ats_radial_grid(dba):
-    scan = find_aperture(dba, 50, 5, method="scan", processes=1)
-    reach = find_range(Tracker(dba), 50)
-    boundary, _, _ = at.get_acceptance(dba, ("x", "y"), (101, 5), (reach.x, reach.y), nturns=50)
-    boundary = boundary[:, np.argsort(np.arctan2(boundary[1], boundary[0]))]
-    assert scan.radii == pytest.approx(np.hypot(*boundary), rel=0.02)  # AT's is half a step less
-    search = find_aperture(dba, 50, 5, processes=1)
-    assert search.radii == pytest.approx(scan.radii, rel=0.05)
+@pytest.mark.filterwarnings("ignore:.*synchrotron periods")
+@pytest.mark.parametrize("case", ["4D", "6D", "misaligned", "partly by AT"])
+def test_the_search_equals_the_scan_bit_for_bit(case):
+    ring = load_ring(BUILTIN)
+    if case == "misaligned":
+        ring[1].transform(dx=5e-5, dy=5e-5, tilt=1e-3)
+    if case == "partly by AT":
+        ring[0].PassMethod = "ExactDriftPass"
+    options = {"turns": 150, "rays": 9, "dp": 0.002, "six_d": case == "6D"}
+    scan = find_aperture(ring, method="scan", processes=1, **options)
+    search = find_aperture(ring, processes=2, **options)
+    pd.testing.assert_frame_equal(search.points, scan.points, check_exact=True)
+    assert (search.area, search.area_err, search.x_min) == (scan.area, scan.area_err, scan.x_min)
+    assert len(search.survival.merge(scan.survival)) == len(search.survival)
     assert search.particle_turns < scan.particle_turns / 4
 
 
-def test_results_do_not_depend_on_processes(dba):
-    one, two = (find_aperture(dba, 250, 7, processes=processes) for processes in (1, 2))
-    pd.testing.assert_frame_equal(one.points, two.points, check_exact=True)
-    assert one.particle_turns == two.particle_turns
+def test_too_few_turns_in_6d_give_a_warning():
+    with pytest.warns(UserWarning, match="upper bound"):
+        found = find_aperture(load_ring(BUILTIN).enable_6d(copy=True), 20, 5)
+    assert found.six_d
+    assert "synchrotron periods" in found.warnings[0]
+
+
+def test_an_aperture_of_microns_is_that_of_weaker_sextupoles_scaled():
+    ring = load_ring(BUILTIN)
+    usual = find_aperture(ring, 200, 15, audit=True)
+    assert usual.audit["difference"] < 1e-13
+    for sextupole in ring.select(at.Sextupole):
+        sextupole.H *= 1e4
+    tiny = find_aperture(ring, 200, 15, audit=True)
+    assert 1e8 * tiny.area == pytest.approx(usual.area, rel=0.05)
+    assert 1e4 * tiny.x_max == pytest.approx(usual.x_max, rel=0.1)
+
+
+def test_both_engines_agree_with_ats_radial_grid(dba):
+    found = find_aperture(dba, 50, 5)
+    reach = find_range(Tracker(dba), 50)
+    boundary, _, _ = at.get_acceptance(dba, ("x", "y"), (101, 5), (reach.x, reach.y), nturns=50)
+    boundary = boundary[:, np.argsort(np.arctan2(boundary[1], boundary[0]))]
+    assert found.radii == pytest.approx(np.hypot(*boundary), rel=0.02)  # AT's is half a step less
+    reference = find_aperture(dba, 50, 5, engine="reference", audit=True)
+    assert reference.radii == pytest.approx(found.radii, rel=0.02)
+    assert reference.audit is None
 
 
 def test_a_chamber_off_the_mid_plane_is_found_all_round(dba):
@@ -214,9 +216,7 @@ def test_a_chamber_off_the_mid_plane_is_found_all_round(dba):
         ({"rays": 2}, "at least 3"),
         ({"turns": 0}, "aperture.turns"),
         ({"method": "guess"}, "'search' or 'scan'"),
-        ({"classifier": "oracle"}, "'gaussian'"),
-        ({"classifier": VQC}, "such as VQC"),
-        ({"tolerance": 0}, "tolerance"),
+        ({"engine": "gpu"}, "'reference'"),
         ({"processes": 0}, "processes"),
     ],
 )
@@ -237,12 +237,15 @@ def test_figures_are_drawn_for_few_lattices_and_for_many(tmp_path, lattices, off
     summary = pd.DataFrame(
         [(f"seed {n}", dp, 1e-4 + 1e-6 * n, 1e-6) for n in range(lattices) for dp in offsets],
         columns=["lattice", "dp", "area", "area_err"],
-    )
-    points = summary.merge(pd.DataFrame({"angle": UNIT.angles, "confirmed": True}), how="cross")
+    ).assign(x_min=-0.01, x_max=0.01, y_max=0.005)
+    points = summary.merge(pd.DataFrame({"angle": UNIT.angles}), how="cross")
     radii = np.sqrt(points["area"] / np.pi)
     points = points.assign(x=radii * np.cos(points["angle"]), y=radii * np.sin(points["angle"]))
     search_plots.plot_overlay(tmp_path / "overlay.png", points)
-    search_plots.plot_momentum(tmp_path / "momentum.png", points, summary)
-    for name in ("overlay.png", "momentum.png"):
+    search_plots.plot_momentum(tmp_path / "momentum.png", summary)
+    search_plots.plot_survival(
+        tmp_path / "survival.png", points.assign(turns_survived=9), points, 999
+    )
+    for name in ("overlay.png", "momentum.png", "survival.png"):
         red, _, blue, _ = imread(tmp_path / name).T
         assert (blue - red > 0.3).sum() > 100  # the first colour, and that of the bands

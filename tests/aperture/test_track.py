@@ -77,6 +77,7 @@ ELEMENTS = {
     "sextupole": lambda: at.Sextupole("S", 0.2, 40.0),
     "steering sextupole": lambda: at.Sextupole("S", 0.2, 40.0, KickAngle=[1e-3, -2e-3]),
     "multipole": lambda: at.Multipole("M", 0.3, SKEW, NORMAL),
+    "normal multipole": lambda: at.Multipole("M", 0.3, SKEW[:1], NORMAL),
     "terms beyond MaxOrder": lambda: truncated(at.Multipole("M", 0.3, SKEW, NORMAL)),
     "scaled field": lambda: bend(FieldScaling=1.01, **EDGES),
     "sector bend": lambda: bend(0.0),

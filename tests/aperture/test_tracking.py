@@ -1,6 +1,5 @@
-"""The tracker against AT's own `track`, and the range finder against known apertures."""
+"""A ring made ready for tracking, in 4D and 6D, and the range finder against known apertures."""
 
-import pickle
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,6 +11,8 @@ from hypothesis import strategies as st
 
 from quarkring import UserError, load_ring
 from quarkring.aperture.acceptance.launch import directions, find_range
+from quarkring.aperture.tracking import passes
+from quarkring.aperture.tracking.audit import audit
 from quarkring.aperture.tracking.tracker import Tracker
 
 BUILTIN = Path(__file__).parents[2] / "resources" / "ring" / "builtin.json"
@@ -37,70 +38,57 @@ def rotation(*others):
     return at.Lattice([*others, at.M66("turn", matrix, Length=10)], energy=1e9)
 
 
-def test_tracking_is_ats_own(tracker):
-    coordinates = tracker.start(X, 0.004)
-    seen, _, data = tracker.ring.track(coordinates.copy("F"), 40, losses=True)
-    lost, turn = data["loss_map"].islost, data["loss_map"].turn
-    assert not lost.all()
-    assert turn[lost].min() == 0
-    assert turn[lost].max() > 4
-
-    tracked = tracker.advance(coordinates, 40, record=True)
-    np.testing.assert_array_equal(tracked.turns_survived, np.where(lost, turn, 40))
-    assert tracked.particle_turns == np.where(lost, turn + 1, 40).sum()
-    expected = np.where(np.isnan(seen[0, :, 0]), np.nan, seen[:, :, 0])
-    np.testing.assert_array_equal(tracked.trajectory, expected)
-    np.testing.assert_array_equal(coordinates, expected[..., -1])
+def survived(tracker, x, y, turns):
+    return tracker.engine.track(tracker.start(x, y), turns).turns_survived
 
 
-@settings(max_examples=8)
-@given(first=st.integers(0, 20), order=st.sampled_from("CF"))
-def test_tracking_in_pieces_is_the_same(tracker, first, order):
-    whole = tracker.start(X, 0.004)
-    pieces = whole.copy(order)
-    once = tracker.advance(whole, 20)
-    before = tracker.advance(pieces, first)
-    after = tracker.advance(pieces, 20 - first, first_turn=first)
-    np.testing.assert_array_equal(pieces, whole)
-    np.testing.assert_array_equal(before.turns_survived + after.turns_survived, once.turns_survived)
-    assert before.particle_turns + after.particle_turns == once.particle_turns
+def test_the_line_without_its_markers_is_the_ring(tracker):
+    start = tracker.start(X / 4, 0.002)
+    expected = tracker.ring.track(start, 5)[0][:, :, 0, -1]
+    np.testing.assert_allclose(tracker.engine.track(start, 5).coordinates, expected, atol=1e-12)
 
 
-def test_the_turn_counter_reaches_the_cavities(ring):
+@pytest.mark.parametrize("engine", ["fast", "reference"])
+def test_particles_of_different_ages_keep_their_own_rf_phase(ring, engine):
     ring.set_rf_frequency(ring.rf_frequency + 100)  # off the harmonic, the RF phase slips each turn
-    tracker = Tracker(ring, six_d=True)
-    whole, pieces = tracker.start(1e-3, 1e-3), tracker.start(1e-3, 1e-3)
-    tracker.ring.track(whole, 20, in_place=True)
-    tracker.advance(pieces, 10)
-    restarted = pieces.copy()
-    tracker.advance(pieces, 10, first_turn=10)
-    tracker.advance(restarted, 10)
-    np.testing.assert_array_equal(pieces, whole)
-    assert not np.array_equal(restarted, whole)
+    tracker = Tracker(ring, six_d=True, engine=engine)
+    start = tracker.start(X[12:20], 1e-3)
+    particles, age = start.T.copy(), np.zeros(8, np.int64)
+    for goal in (np.arange(8), np.full(8, 12)):
+        tracker.engine.advance(particles, age, goal)
+    np.testing.assert_array_equal(particles.T, tracker.engine.track(start, 12).coordinates)
+    np.testing.assert_allclose(
+        particles.T, tracker.ring.track(start, 12)[0][:, :, 0, -1], atol=1e-12
+    )
 
 
-def test_single_precision_is_refused(tracker):
-    with pytest.raises(TypeError, match="float64"):
-        tracker.advance(tracker.start(0, 0).astype(np.float32), 1)
-
-
-def test_trackers_can_take_turns_and_be_pickled(tracker, ring):
+def test_engines_can_take_turns_with_at(ring):
+    first = Tracker(ring, engine="reference")
     ring[1].K *= 1.01
-    other = Tracker(ring)
-    ends = []
-    for each in (tracker, other, tracker, pickle.loads(pickle.dumps(tracker))):
-        ends.append(tracker.start(1e-3, 1e-3))
-        each.advance(ends[-1], 3)
-    assert [np.array_equal(end, ends[0]) for end in ends] == [True, False, True, True]
+    other, start = Tracker(ring, engine="reference"), first.start(1e-3, 1e-3)
+    ends = [each.engine.track(start, 3).coordinates for each in (first, other, first)]
+    assert [np.array_equal(end, ends[0]) for end in ends] == [True, False, True]
+
+
+def test_the_audit_passes_and_would_notice_a_wrong_map(tracker, monkeypatch):
+    start = tracker.start(X, 0.004)
+    report = audit(tracker, start, 30)
+    assert report["difference"] < 1e-13
+    assert report["agreeing"] >= 15
+    assert report["particles"] == 16
+    monkeypatch.setattr(passes, "OUTER_DRIFT", passes.OUTER_DRIFT * (1 + 1e-6))
+    with pytest.raises(UserError, match="disagrees with AT"):
+        audit(Tracker(tracker.ring), start, 30)
 
 
 def test_a_turn_is_a_whole_turn_of_a_radiating_periodic_cell():
     cell = at.load_lattice(files("machine_data") / "hmba.mat").enable_6d(copy=True)
-    tracker = Tracker(cell)
+    tracker = Tracker(cell, six_d=False)
     coordinates = tracker.start(1e-3, 1e-3)
     expected = cell.disable_6d(copy=True).track(coordinates, cell.periodicity)[0][..., 0, -1]
-    tracker.advance(coordinates, 1)
-    np.testing.assert_allclose(coordinates, expected, atol=1e-15)
+    np.testing.assert_allclose(
+        tracker.engine.track(coordinates, 1).coordinates, expected, atol=1e-14
+    )
     assert cell.is_6d, "the caller's lattice must be left as it was"
 
 
@@ -110,7 +98,7 @@ def test_particles_start_on_the_closed_orbit(ring):
     coordinates = tracker.start(0, 0)
     assert coordinates[4] == 0.01
     assert np.all(np.abs(tracker.orbit[[0, 2]]) > 2e-5)
-    trajectory = tracker.advance(coordinates, 50, record=True).trajectory
+    trajectory = tracker.engine.track(coordinates, 50, record=True).trajectory
     assert np.abs(trajectory[:5, 0] - tracker.orbit[:5, None]).max() < 2e-6
 
 
@@ -120,7 +108,7 @@ def test_the_mid_plane_is_left_by_a_hair(tracker):
 
 def test_in_6d_the_momentum_offset_oscillates(ring):
     tracker = Tracker(ring, dp=0.005, six_d=True)
-    momentum = tracker.advance(tracker.start(0, 0), 600, record=True).trajectory[4, 0]
+    momentum = tracker.engine.track(tracker.start(0, 0), 600, record=True).trajectory[4, 0]
     assert (momentum.min(), momentum.max()) == pytest.approx((-0.005, 0.005), rel=0.15)
 
 
@@ -133,12 +121,95 @@ def test_6d_needs_enough_rf(ring):
         Tracker(ring, six_d=True)
 
 
-def test_radiation_with_no_cavity_loses_nothing(ring):
+def test_radiation_with_no_cavity_is_refused_or_left_off(ring):
     del ring[at.RFCavity]
-    tracker = Tracker(ring.enable_6d(copy=True))
-    coordinates = tracker.start(1e-3, 1e-3)
-    assert tracker.advance(coordinates, 100).turns_survived == [100]
-    assert coordinates[4] == 0
+    ring.enable_6d()
+    with pytest.raises(UserError, match="needs an RF cavity"):
+        Tracker(ring)
+    tracker = Tracker(ring, six_d=False)
+    assert tracker.engine.track(tracker.start(1e-3, 1e-3), 100).coordinates[4] == 0
+
+
+def test_a_lattice_is_tracked_as_it_is_set(ring):
+    assert not Tracker(ring).six_d
+    for lattice in (ring.enable_6d(copy=True), ring.enable_6d(at.RFCavity, copy=True)):
+        tracker = Tracker(lattice)
+        assert tracker.six_d
+        assert [each.PassMethod for each in tracker.ring] == [each.PassMethod for each in lattice]
+
+
+def test_the_synchrotron_period_is_ats_and_follows_the_voltage(ring):
+    tracker = Tracker(ring, six_d=True)
+    assert 1 / tracker.synchrotron_period == pytest.approx(tracker.ring.get_tune()[2], rel=1e-3)
+    stronger = Tracker(ring, six_d=True, rf_voltage=4 * ring.rf_voltage)
+    assert stronger.ring.rf_voltage == pytest.approx(4 * ring.rf_voltage)
+    assert stronger.synchrotron_period == pytest.approx(tracker.synchrotron_period / 2, rel=0.05)
+    assert "upper bound" in tracker.warnings(int(2 * tracker.synchrotron_period))[0]
+    assert tracker.warnings(int(4 * tracker.synchrotron_period)) == []
+
+
+@pytest.mark.parametrize("radiates", [True, False])
+def test_a_momentum_outside_the_bucket_is_refused(ring, radiates):
+    ring.set_rf_voltage(1.3 * ring.energy_loss if radiates else 2e4)
+    height = bucket_height(ring, ring.energy_loss if radiates else 0)
+    ring = ring.enable_6d(copy=True) if radiates else ring.enable_6d(at.RFCavity, copy=True)
+    assert Tracker(ring, dp=0.7 * height).orbit[4] == pytest.approx(0.7 * height, rel=0.05)
+    with pytest.raises(UserError, match="outside the RF bucket"):
+        Tracker(ring, dp=1.3 * height)
+
+
+def bucket_height(ring, loss):
+    """Sands's formula."""
+    voltage = ring.rf_voltage
+    depth = np.sqrt(voltage**2 - loss**2) - loss * np.arccos(loss / voltage)
+    return np.sqrt(2 * depth / (np.pi * ring.harmonic_number * ring.mcf * ring.energy))
+
+
+def test_in_6d_a_particle_may_cross_a_stop_band(ring):
+    """A gradient error opens the half-integer stop band, which a large chromaticity leads into."""
+    at.fit_chrom(ring, "SF*", "SD*", [10, 1])
+    ring.append(at.ThinMultipole("error", [0, 0], [0, 2e-2]))
+    traces = [ring.find_m44(dp=dp)[0][:2, :2].trace() for dp in 0.0005 * np.arange(20)]
+    dp = 0.0005 * np.argmin(traces)
+    with pytest.raises(UserError, match="horizontal mode is in a half-integer stop band"):
+        Tracker(ring, dp=dp)
+    tracker = Tracker(ring, dp=dp, six_d=True)
+    assert survived(tracker, 1e-4, 0, 1000) == 1000
+
+
+def test_a_coupled_ring_is_unstable_for_the_reason_that_its_eigenvalues_give():
+    """In a frame rolled by 40°, neither block has a trace beyond ±2."""
+    matrix, roll = np.eye(6), np.eye(6)
+    matrix[:4, :4] = [[-1.1, 1, 0, 0], [0.21, -1.1, 0, 0], [0, 0, 0.6, 0.8], [0, 0, -0.8, 0.6]]
+    cos, sin = np.cos(0.7), np.sin(0.7)
+    roll[:4, :4] = np.kron([[cos, sin], [-sin, cos]], np.eye(2))
+    ring = at.Lattice([at.M66("turn", roll @ matrix @ roll.T, Length=10)], energy=1e9)
+    with pytest.raises(UserError, match=r"half-integer stop band, with a trace of -2\.2,"):
+        Tracker(ring)
+
+
+def test_linear_passes_radiate_in_6d(ring):
+    expected = Tracker(ring, six_d=True).orbit
+    for magnet in ring.select(at.Quadrupole):
+        magnet.PassMethod = "QuadLinearPass"
+    for magnet in ring.select(at.Dipole):
+        magnet.PassMethod = "BendLinearPass"
+    ring.append(at.Element("W", Length=1e-9, InvRho=0.1, PassMethod="WiggLinearPass"))
+    tracker = Tracker(ring, six_d=True)
+    assert tracker.orbit[5] == pytest.approx(expected[5], rel=1e-3)  # the synchronous phase
+    assert tracker.ring.get_tune()[:2] == pytest.approx(ring.get_tune(), abs=1e-4)
+    assert "W (WiggLinearPass)" in tracker.warnings(10**6)[0]
+
+
+def test_monitors_noise_and_crab_cavities_do_not_reach_a_4d_aperture(ring):
+    start = Tracker(ring).start(X / 4, 1e-3)
+    expected = Tracker(ring).engine.track(start, 300).coordinates
+    noise = at.VariableThinMultipole("noise", at.ACMode.WHITENOISE, AmplitudeB=[1e-4])
+    crab = at.CrabCavity("crab", 0, [1e5, 0], ring.rf_frequency, ring.harmonic_number)
+    ring.extend([at.BeamMoments("moments"), noise, crab])
+    tracker = Tracker(ring)
+    np.testing.assert_array_equal(tracker.engine.track(start, 300).coordinates, expected)
+    assert tracker.warnings(300) == ["The random kicks of noise are switched off."]
 
 
 @pytest.mark.parametrize("observe", ["B", 1.0, 12.3, 180.0])
@@ -159,6 +230,8 @@ def test_observing_elsewhere_gives_the_optics_there(ring, observe):
         ({"observe": "straigt"}, "nearest: STRAIGHT"),
         ({"observe": 181}, "from 0 to 180 m"),
         ({"dp": 2}, "as a fraction"),
+        ({"rf_voltage": 1e6}, "no effect in 4D"),
+        ({"rf_voltage": -1, "six_d": True}, "above 0"),
         ({"dp": -0.5}, r"at dp = -0\.5.*aperture\.dp"),
     ],
 )
@@ -199,8 +272,7 @@ def test_physical_apertures_count_unless_told_not_to(chamber):
     ring = rotation(chamber)
     for counts, expected in ((False, [9, 9]), (True, [9, 0])):
         tracker = Tracker(ring, physical_apertures=counts)
-        survived = tracker.advance(tracker.start([9e-4, 11e-4], 0), 9).turns_survived
-        assert list(survived) == expected
+        assert list(survived(tracker, [9e-4, 11e-4], 0, 9)) == expected
 
 
 @pytest.mark.parametrize(
@@ -231,7 +303,7 @@ def test_mid_plane_symmetry(ring, element, symmetric):
 
 
 @settings(max_examples=25)
-@given(x=st.floats(-4, -0.6), y=st.floats(-4, -0.6))
+@given(x=st.floats(-6.5, -0.6), y=st.floats(-6.5, -0.6))
 def test_the_range_fits_an_elliptical_chamber_of_any_size(x, y):
     chamber = 10 ** np.array([x, y])
     found = find_range(Tracker(rotation(at.Marker("pipe", EApertures=chamber))), 1000)
@@ -265,20 +337,17 @@ def test_a_ring_that_loses_nothing_has_no_range(ring):
 
 def test_a_ring_that_keeps_nothing_has_no_range():
     with pytest.raises(UserError, match="No particle survives"):
-        find_range(Tracker(rotation(at.Marker("pinhole", EApertures=[1e-7, 1e-7]))), 100)
+        find_range(Tracker(rotation(at.Marker("pinhole", EApertures=[1e-9, 1e-9]))), 100)
 
 
 def test_the_range_of_the_built_in_ring_is_cheap_and_lost_all_round(ring):
     tracker = Tracker(ring)
     found = find_range(tracker, 1000)
     rim = directions(90, symmetric=True) * [found.x, found.y]
-    assert tracker.advance(tracker.start(*rim.T), 1000).turns_survived.max() < 1000
-    assert tracker.advance(tracker.start(*rim.T / 2), 100).turns_survived.min() == 100
-    assert found.particle_turns < 4000
+    assert survived(tracker, *rim.T, 1000).max() < 1000
+    assert survived(tracker, *rim.T / 2, 100).min() == 100
+    assert found.particle_turns < 8000
 
 
 def test_the_built_in_ring_holds_5_mm_on_each_side(ring):
-    tracker = Tracker(ring)
-    assert (
-        tracker.advance(tracker.start(np.linspace(-5e-3, 5e-3, 6), 0), 1000).particle_turns == 6000
-    )
+    assert survived(Tracker(ring), np.linspace(-5e-3, 5e-3, 6), 0, 1000).min() == 1000

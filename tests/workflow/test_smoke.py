@@ -35,7 +35,7 @@ def test_the_results_have_their_documented_columns(smoke):
         "studies/learning_curve.csv": "model n_train eff training_seconds seconds_per_event",
         "aperture/particles.parquet": "x y stable turns_survived",
         "aperture/summary.csv": "model dataset n_train accuracy accuracy_err",
-        "boundary/points.csv": "lattice dp angle x y confirmed",
+        "boundary/points.csv": "lattice dp angle x y radius_err",
         "boundary/summary.csv": "lattice dp area particle_turns seconds",
     }.items():
         table = (pd.read_csv if file.endswith("csv") else pd.read_parquet)(smoke / "results" / file)

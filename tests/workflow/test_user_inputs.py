@@ -120,7 +120,7 @@ def test_the_apertures_of_several_lattices(tmp_path):
     assert list(area.dropna().index) == [("open", 0), ("open", 1e-3), ("slit", 0), ("slit", 1e-3)]
     assert area["slit", 0] == pytest.approx(4e-3 * 2e-3, rel=0.15)
     assert area["open", 0] > 3 * area["slit", 0]
-    assert (tmp_path / "results/boundary/report.html").read_text().count("<img") == 2
+    assert (tmp_path / "results/boundary/report.html").read_text().count("<img") == 3
 
 
 def test_the_page_says_what_was_loaded(tmp_path):

@@ -11,31 +11,36 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+# The tracker holds a dozen vectors of doubles at once. Sixteen lanes of each fit in the registers
+# of AVX-512, but elsewhere spill to memory and take up to twice as long as eight.
+_FEATURES = getattr(config, "CPU_FEATURES", None)
+_FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
+    def __init__(self, dtype: Any, width: int = LANES) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(name=f"Lanes({dtype}, {width})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         scalar = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(scalar, LANES))
+        super().__init__(manager, lanes, ir.VectorType(scalar, lanes.width))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: Lanes) -> Any:
     array = signature.args[0]
     data = context.make_array(array)(context, builder, arguments[0]).data
-    vector = context.get_value_type(Lanes(array.dtype))
+    vector = context.get_value_type(lanes)
     return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
 
 
@@ -45,41 +50,52 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes)
     vector, index = context.get_value_type(wanted), ir.IntType(32)
     scalar = context.cast(builder, value, given, wanted.dtype)
     first = builder.insert_element(vector(ir.Undefined), scalar, index(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(index, LANES)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, wanted.width)(None))
 
 
 def _call(builder: Any, name: str, returns: Any, vector: Any) -> Any:
-    suffix = f"v{LANES}{vector.type.element.intrinsic_name}"
+    suffix = f"v{vector.type.count}{vector.type.element.intrinsic_name}"
     kind = ir.FunctionType(returns, [vector.type])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
     return builder.call(function, [vector])
 
 
-@intrinsic
-def _load(_: Any, array: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+def _loader(width: int) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        lanes = Lanes(array.dtype, width)
 
-    return Lanes(array.dtype)(array, types.intp), generate
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_address(context, builder, signature, arguments, lanes), align=4)
+
+        return lanes(array, types.intp), generate
+
+    return load
 
 
 @intrinsic
 def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, signature, arguments, signature.args[2])
+        builder.store(arguments[2], address, align=4)
 
-    return types.none(array, types.intp, Lanes(array.dtype)), generate
-
-
-@intrinsic
-def _splat(_: Any, array: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _as_lanes(context, builder, arguments[1], value, signature.return_type)
-
-    return Lanes(array.dtype)(array, value), generate
+    if not isinstance(value, Lanes):
+        return None
+    return types.none(array, types.intp, Lanes(array.dtype, value.width)), generate
 
 
-def _lanewise(emit: Callable[..., Any]) -> Any:
+def _filler(width: int) -> Any:
+    @intrinsic
+    def splat(_: Any, array: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return _as_lanes(context, builder, arguments[1], value, signature.return_type)
+
+        return Lanes(array.dtype, width)(array, value), generate
+
+    return splat
+
+
+def _lanewise(emit: Callable[..., Any], returns: Any = None) -> Any:
     """An intrinsic on a tuple of vectors of one type, among which a scalar fills every lane."""
 
     @intrinsic
@@ -90,7 +106,7 @@ def _lanewise(emit: Callable[..., Any]) -> Any:
             values = zip(cgutils.unpack_tuple(builder, arguments[0]), operands, strict=True)
             return emit(builder, *(_as_lanes(context, builder, *value, lanes) for value in values))
 
-        return lanes(operands), generate
+        return (returns or lanes)(operands), generate
 
     return apply
 
@@ -121,25 +137,21 @@ def _largest(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), generate
 
 
-load: Any = _load  # load(array, offset)
+def _any_greater(builder: Any, a: Any, b: Any) -> Any:
+    greater = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
+    return builder.icmp_unsigned("!=", greater, greater.type(0))
+
+
+load: Any = _loader(LANES)  # load(array, offset)
+load_doubles: Any = _loader(WIDTH)
 store: Any = _store  # store(array, offset, vector)
-splat: Any = _splat  # splat(array, number): the number in every lane, in the array's precision
+splat: Any = _filler(LANES)  # splat(array, number): the number in every lane, as the array's type
+splat_doubles: Any = _filler(WIDTH)
 largest: Any = _largest  # largest(vector): a number
-# These two take one tuple: sqrt((a,)), and if_greater((a, b, c, d)) for c if a > b else d.
+# These take one tuple: sqrt((a,)); if_greater((a, b, c, d)) for c if a > b else d; and
+# any_greater((a, b)), which is true if a > b in any lane.
 sqrt = _lanewise(lambda builder, a: _call(builder, "sqrt", a.type, a))
 if_greater = _lanewise(
     lambda b, x, y, then, other: b.select(b.fcmp_ordered(">", x, y), then, other)
 )
-
-
-@intrinsic
-def _any_above(_: Any, vector: Any, bound: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bounds = _as_lanes(context, builder, arguments[1], bound, vector)
-        above = builder.bitcast(builder.fcmp_ordered(">", arguments[0], bounds), ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", above, above.type(0))
-
-    return types.boolean(vector, bound), generate
-
-
-any_above: Any = _any_above  # any_above(vector, number), to which a NaN lane says no
+any_greater = _lanewise(_any_greater, types.boolean)

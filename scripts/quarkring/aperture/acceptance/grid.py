@@ -70,6 +70,30 @@ class Grid:
         """½∮r² dθ by the trapezoidal rule, which unlike a polygon is exact for an ellipse."""
         return float(self.sectors @ strides**2)
 
+    def area_error(self, strides: np.ndarray) -> float:
+        """What the spacing of the grid leaves open, along the rays and between them.
+
+        An edge is anywhere within its step, and a run of rays with the same step errs together.
+        Between rays, the edge is taken to be as ragged as it is from one ray to the next.
+        """
+        runs = np.cumsum(strides != np.roll(strides, 1))
+        if self.full_circle:
+            runs %= max(runs[-1], 1)
+        along = np.bincount(runs, 2 * self.sectors * strides)
+        squares = strides**2
+        between = self.sectors * (self.beside(squares, 1) - 2 * squares + self.beside(squares, -1))
+        return float(np.sqrt(along @ along / 12 + between @ between / 6))
+
+    def on_axes(self, strides: np.ndarray) -> tuple[float, float, float]:
+        """Where the edge crosses the x axis on each side, and the y axis on the nearer side."""
+        left, right, up, down = np.interp([np.pi, 0, np.pi / 2, -np.pi / 2], self.phases, strides)
+        x, y = self.x_range / self.steps, self.y_range / self.steps
+        return (
+            float(-x * left),
+            float(x * right),
+            float(y * (min(up, down) if self.full_circle else up)),
+        )
+
     def beside(self, values: np.ndarray, shift: int) -> np.ndarray:
         """For each ray, the values of the ray `shift` further on, round the circle or mirrored."""
         turn = 2 * (self.rays - 1)
@@ -84,10 +108,10 @@ class Grid:
         grown[:, :-1] |= across[:, 1:]
         return grown
 
-    def outside(self, lost: np.ndarray, unknown: np.ndarray | None = None) -> np.ndarray:
-        """The losses that other losses join to the rim of the grid, or to an `unknown` point."""
+    def outside(self, lost: np.ndarray) -> np.ndarray:
+        """The losses that other losses join to the rim of the grid."""
         patches, _ = ndimage.label(lost, TOUCHING)
-        seeds = np.zeros_like(lost) if unknown is None else self.around(unknown)
+        seeds = np.zeros_like(lost)
         seeds[:, -1] = True
         found = np.zeros_like(lost)
         # More than one pass only where patches join across the seam of a full circle.

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from quarkring.aperture.tracking.tracker import OFF_MID_PLANE, Tracker
+from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.errors import UserError, check_count
 
 # An aperture only shrinks with more turns, so a few turns give a range that holds it.
 PROBE_TURNS = 64
 FARTHEST = 0.95  # m; AT calls a particle lost at 1 m
+NEAREST = 1e-8  # m; AT finds a closed orbit to no better than this
 WIDEST_EXCURSION = 0.4  # m; a survivor that swings further is bounded only by AT's limit
 COARSE, FINE = 2.0, 1.1  # ratios of one rung to the next on the way in along an axis
+RUNGS = 8  # tried together
 MARGIN = 1.06
 RIM_PROBES = 37  # in the half plane
 
@@ -41,9 +43,12 @@ class _Probe:
 
     def __init__(self, tracker: Tracker, turns: int) -> None:
         self.tracker, self.turns, self.particle_turns = tracker, turns, 0
+        self.height = FARTHEST  # of the aperture, once it is known
 
     def survive(self, points: np.ndarray) -> np.ndarray:
-        tracked = self.tracker.advance(self.tracker.start(*points.reshape(-1, 2).T), self.turns)
+        x, y = points.reshape(-1, 2).T
+        start = self.tracker.start(x, y, self.height)
+        tracked = self.tracker.engine.track(start, self.turns, path_length=False)
         self.particle_turns += tracked.particle_turns
         return tracked.turns_survived == self.turns
 
@@ -63,30 +68,43 @@ def find_range(tracker: Tracker, turns: int) -> Range:
     """
     check_count("aperture.turns", turns)
     probe = _Probe(tracker, min(turns, PROBE_TURNS))
-    axes = [(1, 0), (-1, 0), (0, 1)] + ([] if tracker.symmetric else [(0, -1)])
-    inside = np.array([_outermost_survivor(probe, np.array(axis, float)) for axis in axes])
+    vertical = [_outermost_survivor(probe, 0, y) for y in ((1,) if tracker.symmetric else (1, -1))]
+    probe.height = abs(vertical[0][1])
+    inside = np.array([*(_outermost_survivor(probe, x, 0) for x in (1, -1)), *vertical])
     rim = directions(RIM_PROBES if tracker.symmetric else 2 * RIM_PROBES - 2, tracker.symmetric)
     x, y = _enclose(probe, FINE * inside, rim)
     return Range(float(x), float(y), probe.particle_turns)
 
 
-def _outermost_survivor(probe: _Probe, axis: np.ndarray) -> np.ndarray:
-    """The first survivor on the way in, to within a factor of FINE."""
+def _outermost_survivor(probe: _Probe, x: float, y: float) -> np.ndarray:
+    """The first survivor on the way in along an axis, to within a factor of FINE."""
+    axis = np.array([x, y], float)
     lost, radius = FARTHEST * FINE, FARTHEST
     for ratio in (COARSE, FINE):
-        while not probe.survive(radius * axis)[0]:
-            lost, radius = radius, radius / ratio
-            if radius < 2 * OFF_MID_PLANE:
-                raise UserError(
-                    f"No particle survives {probe.turns} turns, even {lost:.1g} m from the closed "
-                    "orbit. Check the lattice's tunes, sextupoles and physical apertures."
-                )
-        found, radius = radius, lost / FINE
+        while True:
+            rungs = radius / ratio ** np.arange(RUNGS)
+            if (survive := probe.survive(np.outer(rungs, axis))).any():
+                break
+            lost, radius = rungs[-1], rungs[-1] / ratio
+            if radius < NEAREST:
+                raise nothing_survives(probe.turns)
+        first = int(survive.argmax())
+        found, radius = rungs[first], (rungs[first - 1] if first else lost) / FINE
+    if found < NEAREST:
+        raise nothing_survives(probe.turns)
     point = found * axis
-    if probe.tracker.excursion(probe.tracker.start(*point), 4)[0] > WIDEST_EXCURSION:
-        raise _never_lost("horizontal" if axis[0] else "vertical", found)
+    start = probe.tracker.start(point[0], point[1], probe.height)
+    if probe.tracker.excursion(start, 4)[0] > WIDEST_EXCURSION:
+        raise _never_lost("horizontal" if x else "vertical", found)
     probe.particle_turns += 4
     return point
+
+
+def nothing_survives(turns: int) -> UserError:
+    return UserError(
+        f"No particle survives {turns} turns, even {NEAREST:g} m from the closed orbit. Check the "
+        "lattice's tunes, sextupoles and physical apertures."
+    )
 
 
 def _never_lost(plane: str, radius: float) -> UserError:
@@ -132,6 +150,7 @@ def launch(tracker: Tracker, particles: int, rays: int, turns: int) -> pd.DataFr
         )
     reach = find_range(tracker, turns)
     probe = _Probe(tracker, turns)
+    probe.height = reach.y
     units = directions(rays, tracker.symmetric)
     edges = _pilot_edges(probe, np.array([reach.x, reach.y]), min(rays, PILOT_RAYS))
     half_axes = _enclose(probe, edges, units)

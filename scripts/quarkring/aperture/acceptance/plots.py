@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
 
 from quarkring.report.style import BLACK, BLUE, PALETTE, SKY, YELLOW, figure
@@ -14,6 +15,7 @@ LINE_COLOURS = [colour for colour in PALETTE if colour != YELLOW]  # too pale fo
 MOST_LINES = len(LINE_COLOURS)  # more lattices than this are drawn as bands
 BANDS = ((5, 95, 0.3), (25, 75, 0.6))  # percentiles and opacity
 BAND_RAYS = 181  # in the half plane
+MOST_MAPS = 6
 LONGEST_NAME = 36
 
 
@@ -37,7 +39,7 @@ def plot_overlay(path: str | Path, points: pd.DataFrame) -> None:
                 _draw_bands(axes, list(boundaries.values()), both_halves)
             else:
                 for name, boundary in boundaries.items():
-                    _draw_boundary(axes, boundary, LINE_COLOURS[lattices.index(name)], width)
+                    _draw_boundary(axes, boundary, LINE_COLOURS[lattices.index(name)])
             axes.plot(0, 0, "+", color=BLACK, clip_on=False)
             axes.set_title(f"dp = {100 * dp:+.3g}%" if dp else "on momentum")
         for index in range(len(offsets), len(panels)):
@@ -54,33 +56,55 @@ def plot_overlay(path: str | Path, points: pd.DataFrame) -> None:
                 Line2D([], [], color=colour, label=_short(name))
                 for name, colour in zip(lattices, LINE_COLOURS, strict=False)
             ]
-            dot = Line2D([], [], color="0.4", marker="o", ms=3, ls="")
-            dot.set_label("confirmed by full tracking")
-            keys.append(dot)
         canvas.legend(
             handles=keys, loc="outside upper center", ncols=_legend_columns(keys, width * columns)
         )
 
 
-def plot_momentum(path: str | Path, points: pd.DataFrame, summary: pd.DataFrame) -> None:
-    """Against `dp`: the reach in x on both sides of the closed orbit, that in y, and the area."""
-    reach = pd.DataFrame(
-        [
-            (lattice, dp, *_radii(_whole(boundary), np.array([0, np.pi, np.pi / 2, -np.pi / 2])))
-            for (lattice, dp), boundary in points.groupby(["lattice", "dp"], sort=False)
-        ],
-        columns=["lattice", "dp", "right", "left", "up", "down"],
-    )
-    table = reach.merge(summary[["lattice", "dp", "area", "area_err"]]).sort_values("dp")
+def plot_survival(
+    path: str | Path, survival: pd.DataFrame, points: pd.DataFrame, turns: int
+) -> None:
+    """The turns that each tracked point survived, for the first few cases."""
+    cases = list(survival.groupby(["lattice", "dp"], sort=False))[:MOST_MAPS]
+    columns = min(len(cases), 2)
+    rows, width = -(-len(cases) // columns), {1: 6.4, 2: 4.6}[columns]
+    scale = LogNorm(1, max(turns, 2))
+    with figure(path, width * columns + 1, 0.6 * width * rows + 0.4) as canvas:
+        panels = canvas.subplots(rows, columns, squeeze=False).ravel()
+        for axes, ((lattice, dp), case) in zip(panels, cases, strict=False):
+            lived = case["turns_survived"].clip(lower=1)
+            dots = axes.scatter(
+                MM * case["x"],
+                MM * case["y"],
+                width**2 / 4,
+                lived,
+                norm=scale,
+                cmap="viridis",
+                lw=0,
+            )
+            edge = points[(points["lattice"].astype(str) == str(lattice)) & (points["dp"] == dp)]
+            _draw_boundary(axes, _whole(edge) if (edge["y"] < 0).any() else edge, BLACK)
+            axes.set_title(f"{_short(lattice)}, dp = {100 * dp:.3g}%")
+        for axes in panels[len(cases) :]:
+            axes.remove()
+        canvas.colorbar(dots, ax=list(panels[: len(cases)]), label="turns survived")
+        canvas.supxlabel("x from the closed orbit (mm)", size="medium")
+        canvas.supylabel("y (mm)", size="medium")
+
+
+def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
+    """Against `dp`: the aperture on the x axis on both sides, that on the y axis, and the area."""
+    table = summary.dropna(subset="area")
+    lattices = list(table["lattice"].unique())
+    table = table.sort_values("dp")
     table = table.assign(
         dp=100 * table["dp"],
-        right=MM * table["right"],
-        left=-MM * table["left"],
-        up=MM * table[["up", "down"]].min(axis=1),
+        right=MM * table["x_max"],
+        left=MM * table["x_min"],
+        up=MM * table["y_max"],
         area=MM**2 * table["area"],
         area_err=MM**2 * table["area_err"],
     )
-    lattices = list(points["lattice"].unique())
     with figure(path, 10, 3.7) as canvas:
         horizontal, vertical, area = canvas.subplots(1, 3, sharex=True)
         curves = ((horizontal, "right"), (horizontal, "left"), (vertical, "up"), (area, "area"))
@@ -97,8 +121,8 @@ def plot_momentum(path: str | Path, points: pd.DataFrame, summary: pd.DataFrame)
         if table["dp"].nunique() == 1:
             area.set_xticks(table["dp"].unique())
         horizontal.axhline(0, color=BLACK, lw=0.6)
-        horizontal.set_ylabel("reach in x from the closed orbit (mm)")
-        vertical.set(ylabel="reach in y, on the nearer side (mm)", ylim=(0, None))
+        horizontal.set_ylabel("x on the axis (mm)")
+        vertical.set(ylabel="y on the axis, nearer side (mm)", ylim=(0, None))
         area.set(ylabel="area (mm²)", ylim=(0, None))
         for axes in (vertical, area):
             axes.set_ylim(top=1.05 * axes.get_ylim()[1])
@@ -140,10 +164,8 @@ def _radii(boundary: pd.DataFrame, angles: np.ndarray) -> np.ndarray:
     return near * far * np.sin(behind + ahead) / (near * np.sin(behind) + far * np.sin(ahead))
 
 
-def _draw_boundary(axes: Axes, boundary: pd.DataFrame, colour: str, width: float) -> None:
+def _draw_boundary(axes: Axes, boundary: pd.DataFrame, colour: str) -> None:
     axes.plot(MM * boundary["x"], MM * boundary["y"], color=colour, lw=1.1)
-    sure = boundary[boundary["confirmed"].astype(bool)]
-    axes.plot(MM * sure["x"], MM * sure["y"], "o", color=colour, ms=min(3, 0.7 * width))
 
 
 def _draw_bands(axes: Axes, boundaries: list[pd.DataFrame], both_halves: bool) -> None:

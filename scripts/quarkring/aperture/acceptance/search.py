@@ -1,29 +1,25 @@
 """The dynamic aperture of a ring: the edge of its connected stable region."""
 
 import time
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import at
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from quarkring.aperture.acceptance.chaos import check_classifier
-from quarkring.aperture.acceptance.edge_search import EdgeSearch
+from quarkring.aperture.acceptance.flood_fill import Fates, flood_fill, scan
 from quarkring.aperture.acceptance.grid import Grid
-from quarkring.aperture.acceptance.grid_state import GridState, TracksParticles
-from quarkring.aperture.acceptance.launch import find_range
-from quarkring.aperture.tracking.pool import TrackingPool
+from quarkring.aperture.acceptance.launch import NEAREST, find_range, nothing_survives
+from quarkring.aperture.tracking.audit import audit as audit_tracker
 from quarkring.aperture.tracking.tracker import Tracker
-from quarkring.errors import UserError, check_choice, check_count, check_positive
-from quarkring.progress import progress
+from quarkring.errors import UserError, check_choice, check_count
 
-DEFAULT_CLASSIFIER = "gaussian"
-TOLERANCE = 0.012
+METHODS = {"search": flood_fill, "scan": scan}
 WIDENING = 1.5
 LARGEST_RANGE = 2.0  # m
-ERROR_SPAN = 0.25  # rad; set so that `area_err` matches the errors found against dense scans
+LEAST_FILLING = 0.4  # of its range that the longest ray must reach, or the range is narrowed
 
 
 @dataclass(frozen=True)
@@ -33,17 +29,23 @@ class Aperture:
     angles: np.ndarray  # atan2(y, x) of each ray, ascending
     radii: np.ndarray
     radii_err: np.ndarray
-    confirmed: np.ndarray  # a particle within two steps inside the edge survived all the turns
     area: float  # both half planes, in m²
     area_err: float
-    inner_losses: pd.DataFrame  # x, y, turns_survived of the losses met inside the edge
+    x_min: float  # on the horizontal axis; negative
+    x_max: float
+    y_max: float  # on the vertical axis, on the nearer side
+    survival: pd.DataFrame  # x, y, turns_survived of every point that was tracked to its end
+    inner_losses: pd.DataFrame  # the same for the losses met inside the edge
     particle_turns: int  # all but `range_turns`
     range_turns: int  # spent on finding a range that holds the aperture
     seconds: float
+    six_d: bool
+    warnings: tuple[str, ...] = ()  # reasons not to rely on it, as sentences
+    audit: dict[str, Any] | None = None
 
     @property
     def points(self) -> pd.DataFrame:
-        """A row for each ray: `angle, x, y, radius, radius_err, confirmed`."""
+        """A row for each ray: `angle, x, y, radius, radius_err`."""
         return pd.DataFrame(
             {
                 "angle": self.angles,
@@ -51,7 +53,6 @@ class Aperture:
                 "y": self.radii * np.round(np.sin(self.angles), 15),
                 "radius": self.radii,
                 "radius_err": self.radii_err,
-                "confirmed": self.confirmed,
             }
         )
 
@@ -63,105 +64,84 @@ def find_aperture(
     dp: float = 0.0,
     *,
     method: str = "search",
-    classifier: Any = None,
-    tolerance: float = TOLERANCE,
-    six_d: bool = False,
+    six_d: bool | None = None,
+    rf_voltage: float | None = None,
     observe: str | float | None = None,
     physical_apertures: bool = True,
+    engine: str = "fast",
     processes: int | None = None,
-    seed: int = 0,
+    audit: bool = False,
 ) -> Aperture:
     """The edge of the stable region that holds the closed orbit, after `turns` turns.
 
-    rays        in the upper half plane, and as many again below if the ring is not symmetric
-    method      "search" tracks only what it needs; "scan" tracks 100 particles on every ray
-    classifier  judges particles by their first turns: "gaussian", "qubit", "vqc", "logistic", or
-                a scikit-learn classifier, which is cloned
-    tolerance   the search stops when it expects this mean relative error of the radii
-    processes   for tracking; None is every core on Linux. Results do not depend on it
-    seed        for a classifier that draws random numbers and has no seed of its own
+    rays       in the upper half plane, and as many again below if the ring is not symmetric
+    method     "scan" tracks 100 particles on every ray; "search" finds the same edge from fewer
+    processes  threads for tracking; None is as many as NumPy may use. Results do not depend on it
+    audit      compare the fast tracker with AT on a sample of the particles
 
-    `dp`, `six_d`, `observe` and `physical_apertures` are those of `Tracker`.
+    The other arguments are those of `Tracker`.
     """
     began = time.perf_counter()
-    classifier = DEFAULT_CLASSIFIER if classifier is None else classifier
-    check_choice("aperture.method", method, ("search", "scan"))
-    check_classifier(classifier)
-    check_positive("tolerance", tolerance)
+    check_choice("aperture.method", method, list(METHODS))
     check_count("aperture.turns", turns)
     check_count("aperture.rays", rays, least=3)
     if processes is not None:
         check_count("processes", processes)
-    tracker = Tracker(ring, dp, six_d, observe, physical_apertures)
+    tracker = Tracker(ring, dp, six_d, observe, physical_apertures, rf_voltage, engine, processes)
     reach = find_range(tracker, turns)
     grid = Grid(reach.x, reach.y, rays, full_circle=not tracker.symmetric)
-    # The matrices are too small to gain from threads, and a last bit can change what is tracked.
-    with TrackingPool(tracker, processes) as pool, threadpool_limits(1):
-        found = measure(pool, grid, turns, method, classifier, tolerance, seed)
+    found = measure(tracker, grid, turns, method)
+    if audit:
+        x, y = found.points[["x", "y"]].to_numpy().T[:, None] * np.linspace(0.5, 1.5, 10)[:, None]
+        found = replace(found, audit=audit_tracker(tracker, tracker.start(x, y, reach.y), turns))
+    for sentence in found.warnings:
+        warnings.warn(sentence, stacklevel=2)
     range_turns = found.range_turns + reach.particle_turns
     return replace(found, range_turns=range_turns, seconds=time.perf_counter() - began)
 
 
-def measure(
-    tracker: TracksParticles,
-    grid: Grid,
-    turns: int,
-    method: str = "search",
-    classifier: Any = DEFAULT_CLASSIFIER,
-    tolerance: float = TOLERANCE,
-    seed: int = 0,
-) -> Aperture:
-    """The aperture within a grid's range, which is widened until it holds the aperture."""
-    began, range_turns = time.perf_counter(), 0
+def measure(tracker: Tracker, grid: Grid, turns: int, method: str = "search") -> Aperture:
+    """The aperture on a grid, whose range is changed until the aperture fits it."""
+    began, range_turns, widened = time.perf_counter(), 0, False
     while True:
-        if method == "scan":
-            grid_state = _scan(tracker, grid, turns)
-            edge = grid.first_outside(grid_state.lost)
-            variance = np.zeros(len(edge))
+        start = tracker.start(grid.points[0], grid.points[1], grid.y_range)
+        fates = METHODS[method](tracker.engine, grid, start, turns)
+        edge = grid.first_outside(fates.lost)
+        if edge.max() == grid.steps:
+            grid, widened = grid.widened(WIDENING), True
+        elif edge.max() < LEAST_FILLING * grid.steps and not widened:
+            grid = grid.widened(1.1 * (edge.max() + 1) / grid.steps)
         else:
-            edge_search = EdgeSearch(tracker, grid, turns, classifier, seed)
-            edge_search.run(tolerance)
-            grid_state, edge = edge_search.grid_state, edge_search.edge
-            variance = edge_search.posterior.deviation(edge, 2)
-        beyond = np.arange(grid.steps) >= edge[:, None]
-        if not (
-            (edge == grid.steps) | grid_state.survived[:, -1] & ~(grid_state.lost & beyond).any(1)
-        ).any():
             break
-        range_turns += grid_state.particle_turns
-        grid = grid.widened(WIDENING)
+        range_turns += fates.particle_turns
         if min(grid.x_range, grid.y_range) > LARGEST_RANGE:
             raise UserError(
                 f"Nothing limits the aperture: particles survive {LARGEST_RANGE:g} m from the "
                 "closed orbit. Check that the lattice has its sextupoles or physical apertures."
             )
-    strides, error = edge + 0.5, np.sqrt(variance + 1 / 12)  # 1/12 for the width of a step
-    inner = grid_state.lost & ~beyond
-    x, y = grid.points[:, inner]
+        if max(grid.x_range, grid.y_range) < NEAREST:
+            raise nothing_survives(turns)
+    strides = edge + 0.5
+    x_min, x_max, y_max = grid.on_axes(strides)
     return Aperture(
         angles=grid.angles,
         radii=grid.radii(strides),
-        radii_err=grid.radii(error),
-        confirmed=grid_state.confirms(edge),
+        radii_err=grid.radii(np.full(len(edge), 12**-0.5)),
         area=grid.area(strides),
-        area_err=_area_error(grid, strides, variance),
-        inner_losses=pd.DataFrame({"x": x, "y": y, "turns_survived": grid_state.age[inner]}),
-        particle_turns=grid_state.particle_turns,
+        area_err=grid.area_error(strides),
+        x_min=x_min,
+        x_max=x_max,
+        y_max=y_max,
+        survival=_table(grid, fates, fates.lost | (fates.age == turns)),
+        inner_losses=_table(grid, fates, fates.lost & (np.arange(grid.steps) < edge[:, None])),
+        particle_turns=fates.particle_turns,
         range_turns=range_turns,
         seconds=time.perf_counter() - began,
+        six_d=tracker.six_d,
+        warnings=tuple(tracker.warnings(turns)),
     )
 
 
-def _scan(tracker: TracksParticles, grid: Grid, turns: int) -> GridState:
-    grid_state, steps = GridState(tracker, grid, turns), np.arange(grid.steps)
-    for step in progress(steps[::-1], what="scanning", unit="steps"):
-        grid_state.advance(np.broadcast_to(steps == step, grid.shape), turns)
-    return grid_state
-
-
-def _area_error(grid: Grid, strides: np.ndarray, variance: np.ndarray) -> float:
-    """The search's errors are shared by nearby rays; those of rounding to a step are not."""
-    slopes = 2 * grid.sectors * strides
-    apart = np.abs(np.angle(np.exp(1j * (grid.phases[:, None] - grid.phases))))
-    errors = slopes * np.sqrt(variance)
-    return float(np.sqrt(errors @ np.exp(-apart / ERROR_SPAN) @ errors + slopes @ slopes / 12))
+def _table(grid: Grid, fates: Fates, chosen: np.ndarray) -> pd.DataFrame:
+    x, y = grid.points[:, chosen]
+    return pd.DataFrame({"x": x, "y": y, "turns_survived": fates.age[chosen]})

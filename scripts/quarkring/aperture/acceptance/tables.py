@@ -10,35 +10,43 @@ from typing import Any
 
 import pandas as pd
 
+from quarkring.aperture.acceptance.search import Aperture
+from quarkring.aperture.tracking.audit import AuditError
 from quarkring.errors import UserError
 
-TOTALS = ("area", "area_err", "particle_turns", "range_turns", "seconds")
+TOTALS = ("area", "area_err", "x_min", "x_max", "y_max", "particle_turns", "range_turns", "seconds")
 
 
-def write_case(path: str | Path, search: Callable[[], Any]) -> None:
+def write_case(path: str | Path, search: Callable[[], Aperture]) -> None:
     case: dict[str, Any]
     try:
         found = search()
+    except AuditError:
+        raise
     except UserError as error:
         print(error)
         case = {"summary": {"fault": [str(error)]}}
     else:
-        points, losses = found.points, found.inner_losses
+        points = found.points
         summary = {name: getattr(found, name) for name in TOTALS} | {
-            "x_min": points["x"].min(),
-            "x_max": points["x"].max(),
-            "y_max": points["y"].abs().max(),
-            "confirmed": points["confirmed"].mean(),
-            "inner_losses": len(losses),
+            "extreme_x_min": points["x"].min(),
+            "extreme_x_max": points["x"].max(),
+            "extreme_y": points["y"].abs().max(),
+            "inner_losses": len(found.inner_losses),
+            "warning": " ".join(found.warnings),
             "fault": "",
         }
-        tables = {"points": points, "losses": losses, "summary": pd.DataFrame([summary])}
+        tables = {"points": points, "losses": found.inner_losses, "survival": found.survival}
+        tables["summary"] = pd.DataFrame([summary])
         case = {name: table.to_dict("list") for name, table in tables.items()}
+        case["audit"] = found.audit
     Path(path).write_text(json.dumps(case))
 
 
-def gather(labels: Sequence[Sequence[Any]], paths: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """`points`, `losses` and `summary`, each row led by its case's lattice and dp."""
+def gather(
+    labels: Sequence[Sequence[Any]], paths: Sequence[str]
+) -> tuple[dict[str, pd.DataFrame], list[dict[str, Any]]]:
+    """`points`, `losses`, `survival` and `summary`, and the audits, by lattice and dp."""
     cases = {
         tuple(label): json.loads(Path(path).read_bytes())
         for label, path in zip(labels, paths, strict=True)
@@ -46,7 +54,12 @@ def gather(labels: Sequence[Sequence[Any]], paths: Sequence[str]) -> dict[str, p
     if not any("points" in case for case in cases.values()):
         raise UserError(next(iter(cases.values()))["summary"]["fault"][0])
     tables = {}
-    for name in ("points", "losses", "summary"):
+    for name in ("points", "losses", "survival", "summary"):
         parts = {label: pd.DataFrame(case[name]) for label, case in cases.items() if name in case}
         tables[name] = pd.concat(parts, names=["lattice", "dp"]).reset_index(["lattice", "dp"])
-    return tables
+    audits = [
+        {"lattice": lattice, "dp": dp} | case["audit"]
+        for (lattice, dp), case in cases.items()
+        if case.get("audit")
+    ]
+    return tables, audits

@@ -10,6 +10,7 @@ from quarkring.errors import UserError
 APERTURE_ATTRIBUTES = ("RApertures", "EApertures")
 APERTURE_INTEGRATORS = ("AperturePass", "EAperturePass", "LongtAperturePass")
 CLOSURE = 1e-8  # m and rad, by which a closed orbit may miss itself after a turn
+SMALL_DP = 1e-5
 GROWTH = 1e-5  # a turn; AT's transfer matrices are finite differences, and good to less
 
 
@@ -64,23 +65,49 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
     return orbit
 
 
-def synchronous_orbit(ring: at.Lattice) -> np.ndarray:
-    """The same for a ring with cavities and radiation on."""
+def synchronous_orbit(ring: at.Lattice) -> tuple[np.ndarray, float]:
+    """The same for a ring with its cavities on, and the synchrotron tune."""
     ring = without_apertures(ring)
     orbit = search_orbit(ring)
+    matrix = np.full((6, 6), np.nan) if orbit is None else ring.find_m66(orbit=orbit)[0]
+    stable = np.isfinite(matrix).all() and not _grows(matrix)
+    if not stable:
+        closed_orbit(_in_4d(ring))  # which names a transverse cause
     if orbit is None:
         raise UserError(
             f"{_called(ring)} has no closed orbit in 6D. Check that its RF voltage exceeds the "
-            "energy lost in a turn, set aperture.load.harmonic_number if its RF frequency does "
-            "not fit its circumference, or set aperture.six_d to false."
+            "energy lost in a turn (aperture.rf_voltage sets it), set aperture.load."
+            "harmonic_number if its RF frequency does not fit its circumference, or set "
+            "aperture.six_d to false."
         )
-    matrix, _ = ring.find_m66(orbit=orbit)
-    if not np.isfinite(matrix).all() or _grows(matrix):
+    if not stable:
         raise UserError(
             f"{_called(ring)} is unstable in 6D; check its cavities and damping partition, or "
             "set aperture.six_d to false."
         )
-    return orbit
+    values, vectors = np.linalg.eig(matrix)
+    actions = np.abs((vectors[::2].conj() * vectors[1::2]).imag)  # of each mode in each plane
+    longitudinal = np.argmax(actions[2] / (actions.sum(axis=0) + 1e-300))
+    return orbit, float(abs(np.angle(values[longitudinal])) / (2 * np.pi))
+
+
+def dispersive_offset(ring: at.Lattice, dp: float) -> np.ndarray:
+    """From the closed orbit on momentum to that at `dp`, for launching particles in 6D.
+
+    Those pass through `dp` and do not stay there, so the orbit need not be stable. In a stop band
+    it may not exist either, and the linear dispersion stands in for it.
+    """
+    if not dp:
+        return np.zeros(6)
+    ring = _in_4d(without_apertures(ring))
+    centre, orbit = closed_orbit(ring), search_orbit(ring, dp=dp)
+    if orbit is None:
+        return np.asarray((closed_orbit(ring, SMALL_DP) - centre) * dp / SMALL_DP)
+    return np.asarray(orbit - centre)
+
+
+def _in_4d(ring: at.Lattice) -> at.Lattice:
+    return ring.disable_6d(at.LongtMotion, copy=True)
 
 
 def search_orbit(ring: at.Lattice, **options: float | np.ndarray) -> np.ndarray | None:
@@ -100,13 +127,16 @@ def _grows(matrix: np.ndarray) -> bool:
 
 
 def _instability(matrix: np.ndarray) -> str:
-    traces = {"horizontal": np.trace(matrix[:2, :2]), "vertical": np.trace(matrix[2:, 2:])}
-    beyond = [
-        f"{trace:.4g} in the {plane} plane" for plane, trace in traces.items() if abs(trace) > 2
-    ]
-    if beyond:
-        return f"the trace of its one-turn matrix is {' and '.join(beyond)}, beyond ±2"
-    return "its tunes are on a coupling resonance"
+    """From the mode that grows, since on a coupled ring the traces of the blocks mislead."""
+    values, vectors = np.linalg.eig(matrix)
+    mode = np.abs(values).argmax()
+    value, vector = values[mode], np.abs(vectors[:, mode])
+    if abs(value.imag) > GROWTH:
+        return "its tunes are on a coupling resonance"
+    plane = "horizontal" if np.hypot(*vector[:2]) > np.hypot(*vector[2:]) else "vertical"
+    kind = "an integer" if value.real > 0 else "a half-integer"
+    trace = (value + 1 / value).real
+    return f"its {plane} mode is in {kind} stop band, with a trace of {trace:.4g}, beyond ±2"
 
 
 def _called(ring: at.Lattice) -> str:

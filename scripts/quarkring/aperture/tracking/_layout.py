@@ -1,10 +1,10 @@
 """How the kernels hold particles, and the operations that they know.
 
-A block is a row of vectors, each of 16 particles. A vector holds AT's six coordinates, and
-1/(1 + δ), which saves a division in every drift. A lost particle has NaN for x.
+A block has a row for each of AT's six coordinates, and one for 1/(1 + δ), which saves a division
+in every drift. Kernels take a vector of particles from it at a time. A lost particle has NaN for x.
 
 An operation is a code and the place of its parameters in one array of numbers. Its kernel says
-what those are, and takes `(block, end, values, at)`: the block up to `end`, and `values[at:]`.
+what those are, and takes `(block, end, values, at)`: the first `end` particles, and `values[at:]`.
 """
 
 from typing import Any
@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from quarkring.fast.jit import inlined
-from quarkring.fast.simd import LANES, load, store
+from quarkring.fast.simd import load_doubles as load
+from quarkring.fast.simd import store
 
-X, PX, Y, PY, DELTA, CT, INVERSE = range(0, 7 * LANES, LANES)
-VECTOR = 7 * LANES
-BLOCK = 8  # vectors: enough to hide the latency of a kick, and few enough for the first cache
+BLOCK = 128  # particles: enough to hide the latency of a kick, and few enough for the first cache
+ROW = BLOCK + 8  # rows a multiple of 4 kB apart would contend for one place in that cache
+X, PX, Y, PY, DELTA, CT, INVERSE = range(0, 7 * ROW, ROW)
 
 (
     DRIFT,
@@ -40,12 +41,13 @@ BLOCK = 8  # vectors: enough to hide the latency of a kick, and few enough for t
 ) = range(18)
 
 # A field is given as its form, its highest order n, and then Bₙ, Aₙ, …, B₀, A₀. The first two
-# forms have only a normal term of order n and a dipole.
-QUADRUPOLE, SEXTUPOLE, GENERAL = range(3)
+# forms have only a normal term of order n and a dipole, and the third no skew term but A₀.
+QUADRUPOLE, SEXTUPOLE, NORMAL, GENERAL = range(4)
 # A chamber is given as its shape and four numbers: x and y from and to, or the inverse half-axes.
 RECTANGLE, ELLIPSE = range(2)
 CHECK_SIZE = 15  # a chamber, then x and y there as functions of x, px, y, py and 1
-SAMPLE_SIZE = 6 * LANES
+PROBE_COUNT = 16
+SAMPLE_SIZE = 6 * PROBE_COUNT
 
 
 @inlined

@@ -9,13 +9,13 @@ from quarkring.aperture.tracking._layout import (
     CT,
     DELTA,
     ELLIPSE,
-    VECTOR,
     X,
     set_transverse,
     transverse,
 )
 from quarkring.fast.jit import inlined
-from quarkring.fast.simd import any_above, if_greater, load, splat, store
+from quarkring.fast.simd import WIDTH, any_greater, if_greater, splat_doubles, store
+from quarkring.fast.simd import load_doubles as load
 
 NEARLY_ONE = 1 - 2.0**-53  # in AT, a particle on an ellipse is lost, and one on a rectangle is not
 
@@ -38,19 +38,19 @@ def _excess(values: np.ndarray, at: int, x: Any, y: Any) -> Any:
 @inlined
 def chamber(block: np.ndarray, end: int, values: np.ndarray, at: int, a: int, b: int) -> None:
     """Loses the particles whose coordinates `a` and `b` are outside. Parameters: a chamber."""
-    for v in range(0, end, VECTOR):
+    for v in range(0, end, WIDTH):
         excess = _excess(values, at, load(block, v + a), load(block, v + b))
-        if any_above(excess, 0.0):
+        if any_greater((excess, 0.0)):
             store(block, v + X, if_greater((excess, 0.0, np.nan, load(block, v + X))))
 
 
 @inlined
 def amplitude_limit(block: np.ndarray, end: int) -> None:
     """Loses the particles with any of |x|, |px|, |y|, |py| and |δ| above 1, as AT does."""
-    for v in range(0, end, VECTOR):
+    for v in range(0, end, WIDTH):
         x, px, y, py = transverse(block, v)
         delta = load(block, v + DELTA)
-        if any_above(x * x + px * px + y * y + py * py + delta * delta, 1.0):
+        if any_greater((x * x + px * px + y * y + py * py + delta * delta, 1.0)):
             worst = _larger(_larger(x * x, px * px), _larger(y * y, py * py))
             store(block, v + X, if_greater((_larger(worst, delta * delta), 1.0, np.nan, x)))
 
@@ -78,7 +78,7 @@ def stretch(block: np.ndarray, end: int, values: np.ndarray, at: int, path_lengt
     """
     coupled, first, chambers = values[at] != 0, int(values[at + 1]), int(values[at + 2])
     q = at + 26
-    for v in range(0, end, VECTOR):
+    for v in range(0, end, WIDTH):
         z = transverse(block, v)
         x, px, y, py = z
         if path_length:
@@ -92,11 +92,11 @@ def stretch(block: np.ndarray, end: int, values: np.ndarray, at: int, path_lengt
             gain = gain + (values[q + 9] + values[q + 10] * py) * py
             store(block, v + CT, load(block, v + CT) + gain)
         size = values[at + 4] * (x * x + y * y) + values[at + 5] * (px * px + py * py)
-        last = int(values[at + 3]) if any_above(size, 1.0) else chambers
+        last = int(values[at + 3]) if any_greater((size, 1.0)) else chambers
         x, y = _rows(values, at + 6, coupled, z)
         px, py = _rows(values, at + 16, coupled, z)
         if last > first:
-            excess = splat(values, 0.0)
+            excess = splat_doubles(values, 0.0)
             for check in range(first, last, CHECK_SIZE):
                 a, b = _rows(values, check + 5, coupled, z)
                 excess = _larger(_excess(values, check, a, b), excess)

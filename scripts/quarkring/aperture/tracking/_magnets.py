@@ -1,7 +1,7 @@
 """The bodies of magnets. Slopes are x′ = px/(1 + δ), and h is the curvature.
 
-The integrators are Forest and Ruth's of fourth order. Each kick goes over the whole block before
-the next, so that the processor has other particles to work on while one waits for a result.
+The integrators are Forest and Ruth's of fourth order. A step or a kick goes over the whole block
+before the next, so that the processor has other particles to work on while one waits for a result.
 """
 
 from typing import Any
@@ -12,14 +12,15 @@ from quarkring.aperture.tracking._layout import (
     CT,
     DELTA,
     INVERSE,
+    NORMAL,
     QUADRUPOLE,
     SEXTUPOLE,
-    VECTOR,
     set_transverse,
     transverse,
 )
 from quarkring.fast.jit import inlined
-from quarkring.fast.simd import load, splat, store
+from quarkring.fast.simd import WIDTH, splat_doubles, store
+from quarkring.fast.simd import load_doubles as load
 
 OUTER_KICK = 1 / (2 - 2 ** (1 / 3))
 INNER_KICK = 1 - 2 * OUTER_KICK
@@ -29,24 +30,36 @@ INNER_DRIFT = 0.5 - OUTER_DRIFT
 
 @inlined
 def field(values: np.ndarray, at: int, form: int, order: int, x: Any, y: Any) -> tuple[Any, Any]:
-    """By + i Bx = Σ (Bₙ + i Aₙ)(x + i y)ⁿ, from the coefficients at `at`."""
+    """By + i Bx = Σ (Bₙ + i Aₙ)(x + i y)ⁿ, from the coefficients at `at`.
+
+    The sum is Goertzel's: bₙ = cₙ + 2 x bₙ₊₁ − r² bₙ₊₂. Each step waits half as long for the last
+    as in Horner's, and the normal and skew terms stay apart, so that absent ones cost nothing.
+    """
     top = values[at]
     if form == SEXTUPOLE:
         return top * (x * x - y * y) + values[at + 4], (top + top) * x * y + values[at + 5]
     if form == QUADRUPOLE:
         return top * x + values[at + 2], top * y + values[at + 3]
-    by, bx = splat(values, top), splat(values, values[at + 1])
-    for term in range(at + 2, at + 2 + 2 * order, 2):
-        by, bx = (values[term] - bx * y) + by * x, (values[term + 1] + by * y) + bx * x
-    return by, bx
+    twice, square, last = x + x, x * x + y * y, at + 2 * order
+    b, b_before = splat_doubles(values, top), splat_doubles(values, 0.0)
+    if form == NORMAL:
+        for term in range(at + 2, last, 2):
+            b, b_before = values[term] - square * b_before + twice * b, b
+        return values[last] - square * b_before + x * b, values[last + 1] + y * b
+    a, a_before = splat_doubles(values, values[at + 1]), b_before
+    for term in range(at + 2, last, 2):
+        b, b_before = values[term] - square * b_before + twice * b, b
+        a, a_before = values[term + 1] - square * a_before + twice * a, a
+    by = values[last] - square * b_before + x * b - y * a
+    return by, values[last + 1] - square * a_before + x * a + y * b
 
 
 @inlined
-def _stage(kick: int, step: float) -> tuple[float, float]:
-    """The drift before a kick, and its strength. The drifts that meet between steps are one."""
-    if kick % 3 == 0:
-        return step * (OUTER_DRIFT if kick == 0 else 2 * OUTER_DRIFT), step * OUTER_KICK
-    return step * INNER_DRIFT, step * (INNER_KICK if kick % 3 == 1 else OUTER_KICK)
+def _stage(step: float, done: int, kick: int) -> tuple[float, float]:
+    """The drift before a step's kick, and its strength. The drifts between two steps are one."""
+    if kick == 0:
+        return step * (2 * OUTER_DRIFT if done else OUTER_DRIFT), step * OUTER_KICK
+    return step * INNER_DRIFT, step * (INNER_KICK if kick == 1 else OUTER_KICK)
 
 
 @inlined
@@ -64,20 +77,23 @@ def magnet(block: np.ndarray, end: int, values: np.ndarray, at: int, path_length
     Parameters: the length of a step, the number of steps, h, one unused, and the field.
     """
     h, form, order = values[at + 2], int(values[at + 4]), int(values[at + 5])
-    for kick in range(3 * int(values[at + 1])):
-        length, strength = _stage(kick, values[at])
-        for v in range(0, end, VECTOR):
+    step = values[at]
+    for done in range(int(values[at + 1])):
+        for v in range(0, end, WIDTH):
             x, px, y, py = transverse(block, v)
-            inverse = load(block, v + INVERSE)
-            reach = length * inverse
-            x, y = x + reach * px, y + reach * py
-            if path_length:
-                ct = load(block, v + CT) + 0.5 * reach * inverse * (px * px + py * py)
-                store(block, v + CT, ct + strength * h * x if h else ct)
-            by, bx = field(values, at + 6, form, order, x, y)
-            if h:
-                by = by - h * (load(block, v + DELTA) - h * x)
-            set_transverse(block, v, x, px - strength * by, y, py + strength * bx)
+            inverse, ct = load(block, v + INVERSE), load(block, v + CT)
+            for kick in range(3):
+                length, strength = _stage(step, done, kick)
+                reach = length * inverse
+                x, y = x + reach * px, y + reach * py
+                if path_length:
+                    ct = ct + 0.5 * reach * inverse * (px * px + py * py)
+                by, bx = field(values, at + 6, form, order, x, y)
+                if h:
+                    by, ct = by - h * (load(block, v + DELTA) - h * x), ct + strength * h * x
+                px, py = px - strength * by, py + strength * bx
+            store(block, v + CT, ct)
+            set_transverse(block, v, x, px, y, py)
 
 
 @inlined
@@ -88,9 +104,9 @@ def radiating_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -
     """
     h, form, order = values[at + 2], int(values[at + 4]), int(values[at + 5])
     for kick in range(3 * int(values[at + 1])):
-        length, strength = _stage(kick, values[at])
+        length, strength = _stage(values[at], kick // 3, kick % 3)
         rate = values[at + 3] * strength
-        for v in range(0, end, VECTOR):
+        for v in range(0, end, WIDTH):
             x, px, y, py = transverse(block, v)
             delta, inverse = load(block, v + DELTA), load(block, v + INVERSE)
             xp, yp, p = px * inverse, py * inverse, 1.0 + delta
@@ -117,7 +133,7 @@ def curved_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
         length = step * (INNER_DRIFT if 0 < stage % 4 < 3 else OUTER_DRIFT)
         strength = step * (INNER_KICK if stage % 4 == 1 else OUTER_KICK)
         bend = 0.5 * h * length
-        for v in range(0, end, VECTOR):
+        for v in range(0, end, WIDTH):
             x, px, y, py = transverse(block, v)
             inverse = load(block, v + INVERSE)
             xp, yp, reach = px * inverse, py * inverse, length + 2.0 * bend * x
@@ -126,7 +142,7 @@ def curved_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
             y = y + reach * yp * (1.0 + bend * px)
             px = px - bend * (px * xp + py * yp)
             if stage % 4 < 3:
-                by, bx = splat(values, values[at + 7]), splat(values, 0.0)
+                by, bx = splat_doubles(values, values[at + 7]), splat_doubles(values, 0.0)
                 for term in range(at + 8, at + 8 + int(values[at + 6])):
                     bx, by = bx * x + by * y, by * x - bx * y + values[term]
                 delta, xx, yy = load(block, v + DELTA), x * x, y * y
@@ -139,8 +155,13 @@ def curved_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
                     px, py, delta = px - loss * xp, py - loss * yp, delta - loss
                     store(block, v + DELTA, delta)
                     store(block, v + INVERSE, 1.0 / (p - loss))
-                by = by + h * (h * x - delta + k1 * (xx - 0.5 * yy) + k2 * x * (xx - 4 / 3 * yy))
-                bx = bx + h * y * (k1 * x + 4 / 3 * k2 * xx + (h * k1 / 6 - k2 / 3) * yy)
+                by = by + h * (h * x - delta)
+                if k1:
+                    by = by + h * k1 * (xx - 0.5 * yy)
+                    bx = bx + h * k1 * y * (x + h / 6 * yy)
+                if k2:
+                    by = by + h * k2 * x * (xx - 4 / 3 * yy)
+                    bx = bx + h * k2 / 3 * y * (4.0 * xx - yy)
                 px, py, ct = px - strength * by, py + strength * bx, ct + strength * h * x
             store(block, v + CT, ct)
             set_transverse(block, v, x, px, y, py)
@@ -149,7 +170,7 @@ def curved_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
 @inlined
 def _cos_and_sinc(values: np.ndarray, square: Any) -> tuple[Any, Any]:
     """cos θ and sin θ / θ from θ², of either sign, by their series. Exact for |θ| up to 5."""
-    cos, sinc = splat(values, 1.0), splat(values, 1.0)
+    cos, sinc = splat_doubles(values, 1.0), splat_doubles(values, 1.0)
     for n in range(36, 0, -2):
         cos = 1.0 - cos * (square * (1.0 / (n * (n - 1))))
         sinc = 1.0 - sinc * (square * (1.0 / (n * (n + 1))))
@@ -164,7 +185,7 @@ def linear_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
     in the path length: the factors of x² and of y², and whether x x′ stands in for y y′.
     """
     length, h, dispersion = values[at], values[at + 3], values[at + 4]
-    for v in range(0, end, VECTOR):
+    for v in range(0, end, WIDTH):
         x, px, y, py = transverse(block, v)
         delta, inverse = load(block, v + DELTA), load(block, v + INVERSE)
         xp, yp, p = px * inverse, py * inverse, 1.0 + delta
@@ -188,7 +209,7 @@ def linear_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
 def solenoid(block: np.ndarray, end: int, values: np.ndarray, at: int) -> None:
     """Focusing by g² in both planes and a rotation by g L, for g = K/2(1 + δ). Parameters: L, K."""
     length = values[at]
-    for v in range(0, end, VECTOR):
+    for v in range(0, end, WIDTH):
         x, px, y, py = transverse(block, v)
         inverse, half = load(block, v + INVERSE), 0.5 * values[at + 1]
         g, xp, yp = half * inverse, px * inverse, py * inverse

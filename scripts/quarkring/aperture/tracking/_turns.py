@@ -5,7 +5,16 @@ import math
 import numpy as np
 
 from quarkring.aperture.tracking import _layout as op
-from quarkring.aperture.tracking._layout import CT, DELTA, INVERSE, SAMPLE_SIZE, VECTOR, X, Y
+from quarkring.aperture.tracking._layout import (
+    CT,
+    DELTA,
+    INVERSE,
+    PROBE_COUNT,
+    ROW,
+    SAMPLE_SIZE,
+    X,
+    Y,
+)
 from quarkring.aperture.tracking._losses import amplitude_limit, chamber, stretch
 from quarkring.aperture.tracking._magnets import (
     curved_magnet,
@@ -24,7 +33,8 @@ from quarkring.aperture.tracking._maps import (
     thin_kick,
 )
 from quarkring.fast.jit import compiled
-from quarkring.fast.simd import LANES, load, store
+from quarkring.fast.simd import WIDTH, store
+from quarkring.fast.simd import load_doubles as load
 
 
 @compiled
@@ -50,74 +60,72 @@ def run_turns(
     count = waiting = 0
     while True:
         while count < len(slots) and waiting < len(chosen):
-            particle, v = chosen[waiting], count // LANES * VECTOR + count % LANES
+            particle = chosen[waiting]
             for row in range(6):
-                block[v + row * LANES] = particles[particle, row]
+                block[count + row * ROW] = particles[particle, row]
             slots[count], turn[count] = particle, age[particle]
             count, waiting = count + 1, waiting + 1
         if count == 0:
             return
-        end = (count + LANES - 1) // LANES * VECTOR
-        for v in range(0, end, VECTOR):  # afresh, so that an interruption changes no rounding
+        for v in range(0, count, WIDTH):  # afresh, so that an interruption changes no rounding
             store(block, v + INVERSE, 1.0 / (1.0 + load(block, v + DELTA)))
 
         for index in range(len(codes)):
             code, at = codes[index], starts[index]
             if code == op.STRETCH:
-                stretch(block, end, values, at, path_length)
+                stretch(block, count, values, at, path_length)
             elif code == op.MAGNET:
-                magnet(block, end, values, at, path_length)
+                magnet(block, count, values, at, path_length)
             elif code == op.DRIFT:
-                drift(block, end, values, at)
+                drift(block, count, values, at)
             elif code == op.AMPLITUDE_LIMIT:
-                amplitude_limit(block, end)
+                amplitude_limit(block, count)
             elif code == op.RADIATING_MAGNET:
-                radiating_magnet(block, end, values, at)
+                radiating_magnet(block, count, values, at)
             elif code == op.CURVED_MAGNET:
-                curved_magnet(block, end, values, at)
+                curved_magnet(block, count, values, at)
             elif code == op.THIN_KICK:
-                thin_kick(block, end, values, at)
+                thin_kick(block, count, values, at)
             elif code == op.BEND_EDGE:
-                bend_edge(block, end, values, at)
+                bend_edge(block, count, values, at)
             elif code == op.CURVED_EDGE:
-                curved_edge(block, end, values, at)
+                curved_edge(block, count, values, at)
             elif code == op.QUADRUPOLE_FRINGE:
-                quadrupole_fringe(block, end, values, at)
+                quadrupole_fringe(block, count, values, at)
             elif code == op.LINEAR_MAGNET:
-                linear_magnet(block, end, values, at)
+                linear_magnet(block, count, values, at)
             elif code == op.SOLENOID:
-                solenoid(block, end, values, at)
+                solenoid(block, count, values, at)
             elif code == op.MATRIX:
-                matrix(block, end, values, at)
+                matrix(block, count, values, at)
             elif code == op.CAVITY:
                 cavity(block, count, values, at, turn)
             elif code in (op.CHAMBER, op.LONGITUDINAL_LIMITS):
                 across = code == op.CHAMBER
-                chamber(block, end, values, at, X if across else DELTA, Y if across else CT)
-            else:  # SAMPLE and RESTART, by which `merging` measures a stretch with one vector
+                chamber(block, count, values, at, X if across else DELTA, Y if across else CT)
+            else:  # SAMPLE and RESTART, by which `merging` measures a stretch with its probes
                 for entry in range(SAMPLE_SIZE):
-                    values[at + entry] = block[entry]
-                if code == op.RESTART:
-                    for entry in range(SAMPLE_SIZE):
-                        block[entry] = values[entry]
+                    place = entry // PROBE_COUNT * ROW + entry % PROBE_COUNT
+                    values[at + entry] = block[place]
+                    if code == op.RESTART:
+                        block[place] = values[entry]
 
         for slot in range(count - 1, -1, -1):
-            particle, v = slots[slot], slot // LANES * VECTOR + slot % LANES
+            particle = slots[slot]
             total = 0.0
             for row in range(6):
-                total += block[v + row * LANES]
+                total += block[slot + row * ROW]
             alive = math.isfinite(total)
             if alive and len(trajectory):
                 for row in range(6):
-                    trajectory[particle, turn[slot], row] = block[v + row * LANES]
+                    trajectory[particle, turn[slot], row] = block[slot + row * ROW]
             turn[slot] += alive
             if alive and turn[slot] < goal[particle]:
                 continue
             age[particle], count = turn[slot], count - 1
-            last = count // LANES * VECTOR + count % LANES
             for row in range(6):
-                particles[particle, row] = block[v + row * LANES] if alive else np.nan
+                particles[particle, row] = block[slot + row * ROW] if alive else np.nan
             for row in range(6):
-                block[v + row * LANES] = block[last + row * LANES]
-                block[last + row * LANES] = np.nan
+                block[slot + row * ROW] = block[count + row * ROW]
+                block[count + row * ROW] = np.nan
             slots[slot], turn[slot] = slots[count], turn[count]

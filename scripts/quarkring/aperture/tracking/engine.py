@@ -134,7 +134,11 @@ def refusals_of_at() -> Iterator[None]:
         ) from error
 
 
+def waiting(particles: np.ndarray, age: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    return np.flatnonzero((age < goal) & ~np.isnan(particles[:, 0]))
+
+
 def youngest(particles: np.ndarray, age: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """Of those with turns to go, the ones of the lowest age, since AT has one count of turns."""
-    waiting = np.flatnonzero((age < goal) & ~np.isnan(particles[:, 0]))
-    return waiting[age[waiting] == age[waiting].min()] if len(waiting) else waiting
+    chosen = waiting(particles, age, goal)
+    return chosen[age[chosen] == age[chosen].min()] if len(chosen) else chosen

@@ -11,18 +11,22 @@ import at
 import numpy as np
 
 from quarkring.aperture.tracking import _layout as op
-from quarkring.aperture.tracking.engine import NOT_RECORDED, Engine, youngest
+from quarkring.aperture.tracking.engine import NOT_RECORDED, Engine, waiting, youngest
 from quarkring.aperture.tracking.merging import keeps_momentum, merged
 from quarkring.aperture.tracking.passes import Machine
 from quarkring.aperture.tracking.program import Program
 from quarkring.aperture.tracking.translation import translate
-from quarkring.fast.simd import LANES
+from quarkring.fast.simd import WIDTH
 from quarkring.fast.threads import parallel_map, thread_count
 
 log = logging.getLogger(__name__)
 
 FEWEST_TO_MERGE = 6  # particles of one momentum; fewer are better off sharing a vector with others
 MOST_MOMENTA = 64  # whose merged programs are kept
+WORTH_SHARING = 100_000  # particles × turns × operations; less is done before a thread wakes
+# How the names of pass methods start that are the same in every turn. Particles of different ages
+# may go through those together.
+STEADY = ("Exact", "IdTable", "GWig", "Bnd", "Str", "Thin", "Drift", "Identity", "Corrector")
 
 
 class FastEngine(Engine):
@@ -33,7 +37,7 @@ class FastEngine(Engine):
     `left_to_at` counts, by pass method, the elements that AT tracks within each turn.
     """
 
-    lanes = LANES
+    lanes = WIDTH
     work_per_call = 200_000_000
 
     def __init__(
@@ -57,6 +61,12 @@ class FastEngine(Engine):
         )
         timed = any(op.LONGITUDINAL_LIMITS in program.codes for program in self._programs)
         self._needs_path_length = bool(foreign) or timed or not self._constant_momentum
+        self._at_counts_turns = any(
+            not element.PassMethod.startswith(STEADY)
+            for each in self.segments
+            if not each.program
+            for element in self.line[each.first : each.last]
+        )
         self._merged: Callable[[int, float], Program] = lru_cache(MOST_MOMENTA * len(own))(
             lambda index, delta: merged(*own[index], delta)
         )
@@ -72,35 +82,37 @@ class FastEngine(Engine):
         if not self._programs:
             super().advance(particles, age, goal, trajectory)
         elif len(self.segments) == 1:
-            chosen = np.flatnonzero((age < goal) & ~np.isnan(particles[:, 0]))
+            chosen = waiting(particles, age, goal)
             path_length = path_length or self._needs_path_length
             self._run(0, particles, chosen, age, goal, trajectory, path_length)
         else:
-            while len(chosen := youngest(particles, age, goal)):
-                turn = int(age[chosen[0]])
-                particles[chosen] = moved = self._shared_turn(particles[chosen], turn)
-                age[chosen] += ~np.isnan(moved[:, 0])
+            choose = youngest if self._at_counts_turns else waiting
+            while len(chosen := choose(particles, age, goal)):
+                particles[chosen] = moved = self._shared_turn(particles[chosen], age[chosen])
                 if len(trajectory):
-                    trajectory[chosen, turn] = moved
+                    trajectory[chosen, age[chosen]] = moved
+                age[chosen] += ~np.isnan(moved[:, 0])
 
-    def _shared_turn(self, particles: np.ndarray, turn: int) -> np.ndarray:
+    def _shared_turn(self, particles: np.ndarray, ages: np.ndarray) -> np.ndarray:
         """One turn, of which AT tracks some segments."""
-        everyone, index = np.arange(len(particles)), 0
+        everyone, index, turn = np.arange(len(particles)), 0, int(ages[0])
         for each in self.segments:
             if each.program:
-                age = np.full(len(particles), turn)
-                self._run(index, particles, everyone, age, age + 1, NOT_RECORDED, True)
+                self._run(index, particles, everyone, ages.copy(), ages + 1, NOT_RECORDED, True)
                 index += 1
             else:  # given the whole line, AT has the period of revolution that some elements need
                 self.through_at(particles, 1, turn, [], start_elem=each.first, end_elem=each.last)
         return particles
 
     def _run(self, index: int, particles: np.ndarray, chosen: np.ndarray, *state: Any) -> None:
-        pieces = []
+        """`state` is the other arguments of `Program.run`."""
+        age, goal = state[:2]
+        work_to_do = (goal - age)[chosen].sum() * len(self._programs[index].codes)
+        pieces, threads = [], self.threads if work_to_do > WORTH_SHARING else 1
         for delta, group in self._by_momentum(particles, chosen):
             # Neighbours have like fates, so the threads get every other vector of them.
-            parts = min(self.threads, -(-len(group) // LANES))
-            owner = np.arange(len(group)) // LANES % max(parts, 1)
+            parts = min(threads, -(-len(group) // WIDTH))
+            owner = np.arange(len(group)) // WIDTH % max(parts, 1)
             pieces += [(delta, group[owner == part]) for part in range(parts)]
 
         def work(piece: tuple[float | None, np.ndarray]) -> None:
@@ -110,7 +122,7 @@ class FastEngine(Engine):
         if len(pieces) == 1:
             work(pieces[0])
         else:
-            parallel_map(work, pieces, threads=self.threads)
+            parallel_map(work, pieces, threads=threads)
 
     def _by_momentum(
         self, particles: np.ndarray, chosen: np.ndarray

@@ -9,7 +9,6 @@ import numpy as np
 
 from quarkring.aperture.tracking import _layout as op
 from quarkring.aperture.tracking.program import Program
-from quarkring.fast.simd import LANES
 
 SIZE = 2.0**-4  # of a probe; any would do, and a power of two is divided out without rounding
 PAIRS = np.array([(0, 1), (2, 3), (0, 2), (0, 3), (1, 2), (1, 3)])
@@ -70,7 +69,7 @@ def _sample(
     program: Program, affine: np.ndarray, closes: np.ndarray, checks: np.ndarray, delta: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """[place, coordinate, probe] at each check, and at the end of each stretch."""
-    probes = np.column_stack([PROBES, np.full(LANES, delta), np.zeros(LANES)])
+    probes = np.column_stack([PROBES, np.full(op.PROBE_COUNT, delta), np.zeros(op.PROBE_COUNT)])
     ends = np.flatnonzero(closes)
     first = op.SAMPLE_SIZE + len(program.values)
     values = np.empty(first + op.SAMPLE_SIZE * (len(checks) + len(ends)))
@@ -82,9 +81,9 @@ def _sample(
     kept = np.insert(affine, ends + 1, True)
     codes = np.insert(codes, ends + 1, op.RESTART)[kept]
     starts = np.insert(starts, ends + 1, places[len(checks) :])[kept]
-    age = np.zeros(LANES, np.int64)
-    Program(codes, starts, values).run(probes, np.arange(LANES), age, age + 1)
-    samples = values[first:].reshape(-1, 6, LANES)
+    age = np.zeros(op.PROBE_COUNT, np.int64)
+    Program(codes, starts, values).run(probes, np.arange(op.PROBE_COUNT), age, age + 1)
+    samples = values[first:].reshape(-1, 6, op.PROBE_COUNT)
     return samples[: len(checks)], samples[len(checks) :]
 
 

@@ -86,9 +86,9 @@ def _coefficients(given: Attributes, thin: bool = False) -> tuple[list[float], l
 def _field(normal: list[float], skew: list[float]) -> list[float]:
     if len(normal) <= 2 and not any(skew[1:]):
         return [op.QUADRUPOLE, 1, sum(normal[1:]), 0.0, normal[0], skew[0]]
-    sextupole = len(normal) == 3 and not (normal[1] or skew[1] or skew[2])
+    upright = op.SEXTUPOLE if len(normal) == 3 and not normal[1] else op.NORMAL
     terms = [term for pair in zip(normal[::-1], skew[::-1], strict=True) for term in pair]
-    return [op.SEXTUPOLE if sextupole else op.GENERAL, len(normal) - 1, *terms]
+    return [op.GENERAL if any(skew[1:]) else upright, len(normal) - 1, *terms]
 
 
 def _steps(given: Attributes) -> tuple[float, int]:

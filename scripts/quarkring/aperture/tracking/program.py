@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quarkring.aperture.tracking._layout import BLOCK, VECTOR
+from quarkring.aperture.tracking._layout import BLOCK, ROW
 from quarkring.aperture.tracking._turns import run_turns
 from quarkring.aperture.tracking.engine import NOT_RECORDED
-from quarkring.fast.simd import LANES
 from quarkring.fast.threads import aligned
 
 
@@ -27,8 +26,8 @@ class Program:
         path_length: bool = True,
     ) -> None:
         """See `run_turns`. Without `path_length`, ct means nothing afterwards."""
-        block = aligned(BLOCK * VECTOR, np.float64)
-        block[:] = np.nan
-        slots, turn = np.empty((2, BLOCK * LANES), np.int64)
+        block = aligned(7 * ROW, np.float64)
+        block[:] = np.nan  # as every idle lane must be
+        slots, turn = np.empty((2, BLOCK), np.int64)
         state = (particles, chosen, age, goal, trajectory, path_length)
         run_turns(self.codes, self.starts, self.values, *state, block, slots, turn)

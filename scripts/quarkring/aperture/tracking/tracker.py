@@ -1,39 +1,40 @@
-"""Track particles around a ring with AT, from a chosen point and about the closed orbit."""
+"""A ring made ready for measuring apertures: one full turn, and its closed orbit."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import pairwise
 from numbers import Real
 
 import at
 import numpy as np
-from at.tracking.atpass import atpass
 from numpy.typing import ArrayLike
 
 from quarkring.aperture.lattice.orbit import (
     APERTURE_ATTRIBUTES,
     closed_orbit,
+    dispersive_offset,
     synchronous_orbit,
     without_apertures,
 )
 from quarkring.aperture.lattice.rings import cavities, full_turn
-from quarkring.errors import UserError
+from quarkring.aperture.tracking.engine import Engine
+from quarkring.aperture.tracking.fast_engine import ENGINES, make_engine
+from quarkring.aperture.tracking.six_d import (
+    is_set_to_6d,
+    keep_single_particle_effects,
+    switch_on_6d,
+)
+from quarkring.aperture.tracking.track import check_lattice
+from quarkring.errors import UserError, check_choice, check_positive
 
-# A particle exactly in the mid-plane stays there, and never shows a vertical instability.
-OFF_MID_PLANE = 1e-6  # m, as in AT's acceptance
+# A particle exactly in the mid-plane stays there, and never shows a vertical instability. So it
+# starts above it by as much as in AT's acceptance, or by a small share of a lower aperture.
+OFF_MID_PLANE, SHARE_OF_HEIGHT = 1e-6, 1e-3
 SAME_PLACE = 1e-6  # m; nearer than this to the end of an element, a position is at that end
-# AT still visits lost particles at every element, so they are dropped after stretches of turns
-# that double from this one. Most losses come early.
-FIRST_STRETCH = 4
+FEWEST_PERIODS = 3  # of the synchrotron motion, for a 6D aperture to be trusted
+LONGEST_PERIOD = 20_000  # turns; a flat RF potential has no period
 MIRROR = np.array([1, 1, -1, -1, 1, 1])[:, None]
-
-
-@dataclass(frozen=True)
-class Tracked:
-    turns_survived: np.ndarray  # full turns completed in this call; all of them by a survivor
-    particle_turns: int  # turns tracked, counting each turn of loss
-    # (6, particles, turns) after each turn, closed orbit included; NaN from the turn of loss
-    trajectory: np.ndarray | None = None
 
 
 class Tracker:
@@ -41,143 +42,151 @@ class Tracker:
 
     dp                  relative momentum offset. In 6D it is the offset at launch, from which
                         particles go on to oscillate about the synchronous momentum
-    six_d               with cavities and radiation damping, rather than at constant momentum
+    six_d               with cavities and radiation damping, rather than at constant momentum.
+                        None is as the lattice is set
     observe             where particles start: an element's name (the entrance of the first so
                         named), a position in metres, or None for the start of the lattice
     physical_apertures  whether the lattice's vacuum chamber stops particles
+    rf_voltage          of all main cavities together, in volts; None keeps the lattice's
+    engine, threads     as for `track`
 
-    `ring` is then one full turn from that point, and `orbit` the closed orbit there. `symmetric`
-    says that the lower half plane mirrors the upper.
+    `ring` is then one full turn from that point, `orbit` the closed orbit there, and `engine`
+    tracks it. `symmetric` says that the lower half plane mirrors the upper.
     """
 
     ring: at.Lattice
-    dp: float
     orbit: np.ndarray
+    engine: Engine
+    dp: float
+    six_d: bool
     symmetric: bool
-    _line: list[at.Element]  # `ring` less its markers and monitors
+    synchrotron_period: float  # in turns, or 0 in 4D
+    _notes: list[str]
+    _engine_name: str
 
     def __init__(
         self,
         ring: at.Lattice,
         dp: float = 0.0,
-        six_d: bool = False,
+        six_d: bool | None = None,
         observe: str | float | None = None,
         physical_apertures: bool = True,
+        rf_voltage: float | None = None,
+        engine: str = "fast",
+        threads: int | None = None,
     ) -> None:
-        if not isinstance(ring, at.Lattice):
-            raise UserError(f"The ring is a {type(ring).__name__}; load it with load_ring first.")
+        check_lattice(ring)
+        check_choice("engine", engine, ENGINES)
         if not isinstance(dp, Real) or not abs(float(dp)) < 1:
             raise UserError(f"aperture.dp is {dp!r}; give it as a fraction, as in 0.02 for 2%.")
-        ring = _starting_at(full_turn(ring), observe)
-        self.ring = ring if physical_apertures else without_apertures(ring)
-        self.dp, self.six_d = float(dp), six_d
-        self.orbit = closed_orbit(self.ring, self.dp)
-        if six_d:
-            dispersive = self.orbit - closed_orbit(self.ring)
-            _switch_on_6d(self.ring)
-            self.orbit = synchronous_orbit(self.ring) + dispersive
-        self._line = [element for element in self.ring if not _inert(element)]
+        self.dp, self.six_d = float(dp), is_set_to_6d(ring) if six_d is None else bool(six_d)
+        if rf_voltage is not None:
+            check_positive("aperture.rf_voltage", rf_voltage)
+            if not self.six_d:
+                raise UserError(
+                    "aperture.rf_voltage has no effect in 4D; set aperture.six_d to true, or "
+                    "leave the voltage out."
+                )
+        whole = full_turn(ring)
+        self._notes = keep_single_particle_effects(whole, self.six_d)
+        if self.six_d:
+            self._notes += switch_on_6d(whole, ring, rf_voltage)
+        whole = _starting_at(whole, observe)
+        self.ring = whole if physical_apertures else without_apertures(whole)
+        steady = _without_variable_kicks(self.ring)
+        self.synchrotron_period = 0.0
+        if self.six_d:
+            self.orbit, tune = synchronous_orbit(steady)
+            self.orbit += dispersive_offset(steady, self.dp)
+            self.synchrotron_period = 1 / max(tune, 1 / LONGEST_PERIOD)
+        else:
+            self.orbit = closed_orbit(steady, self.dp)
+        line = [element for element in self.ring if not _inert(element)]
+        self._engine_name, self.engine = engine, make_engine(engine, self.ring, line, threads)
         self._check_orbit_is_clear()
+        if self.six_d and self.dp:
+            self._check_inside_bucket()
         self.symmetric = (
-            all(map(_chamber_is_symmetric, self._line)) and self._fields_are_symmetric()
+            steady is self.ring
+            and all(map(_chamber_is_symmetric, line))
+            and self._fields_are_symmetric()
         )
 
-    def start(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
-        """The (6, N) coordinates of particles at x and y metres from the closed orbit."""
+    def start(self, x: ArrayLike, y: ArrayLike, height: float = 1.0) -> np.ndarray:
+        """The (6, N) coordinates of particles at x and y metres from the closed orbit.
+
+        `height` is roughly that of the aperture, and matters where it is under a millimetre.
+        """
         x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
         x, y = x.ravel(), y.ravel()
         coordinates = np.asfortranarray(np.tile(self.orbit[:, None], len(x)))
         coordinates[0] += x
-        coordinates[2] += np.where(np.abs(y) < OFF_MID_PLANE, OFF_MID_PLANE, y)
+        coordinates[2] += np.where(y == 0, min(OFF_MID_PLANE, SHARE_OF_HEIGHT * height), y)
         return coordinates
 
-    def advance(
-        self, coordinates: np.ndarray, turns: int, first_turn: int = 0, record: bool = False
-    ) -> Tracked:
-        """Take particles `turns` further, in place. A lost particle's coordinates are all NaN.
-
-        `first_turn` is how many turns they have behind them, which sets the phase of the RF.
-        """
-        if coordinates.dtype != np.float64 or coordinates.ndim != 2 or len(coordinates) != 6:
-            raise TypeError("coordinates must be a (6, N) array of float64, as from start().")
-        count = coordinates.shape[1]
-        survived = np.zeros(count, np.int64)
-        trajectory = np.full((6, count, turns), np.nan) if record else None
-        alive = entered = np.flatnonzero(np.isfinite(coordinates).all(axis=0))
-        done = 0
-        while done < turns and len(alive):
-            stretch = min(max(done, FIRST_STRETCH), turns - done)
-            moving = np.asfortranarray(coordinates[:, alive])
-            seen, losses = self._pass(
-                self._line, moving, stretch, [len(self._line)] if record else [], first_turn + done
-            )
-            lost = losses["islost"]
-            survived[alive] = np.where(
-                lost, losses["turn"].astype(int) - first_turn, done + stretch
-            )
-            coordinates[:, alive] = np.where(lost, np.nan, moving)
-            if trajectory is not None:
-                trajectory[:, alive, done : done + stretch] = seen[:, :, 0]
-            alive = alive[~lost]
-            done += stretch
-        return Tracked(survived, int(survived.sum()) + len(entered) - len(alive), trajectory)
+    def warnings(self, turns: int) -> list[str]:
+        """Sentences on what makes an aperture of so many turns less than it seems."""
+        needed = math.ceil(FEWEST_PERIODS * self.synchrotron_period)
+        if turns >= needed:
+            return self._notes
+        return [
+            *self._notes,
+            f"{turns:,} turns are only {turns / self.synchrotron_period:.2g} synchrotron periods, "
+            f"so this 6D aperture is an upper bound. Set aperture.turns to {needed:,} or more.",
+        ]
 
     def along_first_turn(self, coordinates: np.ndarray, positions: Sequence[float]) -> np.ndarray:
         """(6, N, positions): offsets from the closed orbit so many metres on, in rising order."""
         line, indices = _cut(self.ring, positions)
-        moving = np.asfortranarray(np.column_stack([self.orbit, coordinates]))
-        seen = self._pass(line, moving, 1, indices)[0][..., 0]
-        return seen[:, 1:] - seen[:, :1]
+        moving, seen = np.column_stack([self.orbit, coordinates]), []
+        for first, last in pairwise([0, *indices]):
+            part = make_engine(self._engine_name, self.ring, line[first:last])
+            moving = part.track(moving, 1).coordinates
+            seen.append(moving[:, 1:] - moving[:, :1])
+        return np.stack(seen, axis=2)
 
     def excursion(self, coordinates: np.ndarray, turns: int) -> np.ndarray:
         """Each particle's largest |x| or |y| anywhere in the ring over its next turns."""
-        moving = np.array(coordinates, order="F")
-        seen, _ = self._pass(self._line, moving, turns, range(len(self._line)))
-        return np.nanmax(np.abs(seen[[0, 2]]), axis=(0, 2, 3))
-
-    def _pass(
-        self,
-        line: list[at.Element],
-        coordinates: np.ndarray,
-        turns: int,
-        places: Sequence[int],
-        first_turn: int = 0,
-    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        # `Lattice.track` ends in this call, after scanning the lattice for longer than it takes to
-        # track ten particles around it. AT ignores `reuse` if it last saw other elements.
-        seen, losses = atpass(
-            line,
-            coordinates,
-            int(turns),
-            refpts=np.asarray(places, np.uint32),
-            turn=int(first_turn),
-            energy=float(self.ring.energy),
-            particle=self.ring.particle,
-            reuse=True,
-            losses=True,
-        )
-        # AT marks a lost particle in x alone, and zeroes the rest.
-        seen[:, np.isnan(seen[0])] = np.nan
-        return seen, losses
+        everywhere = range(len(self.engine.line))
+        seen, _ = self.engine.through_at(np.array(coordinates.T, order="C"), turns, 0, everywhere)
+        return np.asarray(np.nanmax(np.abs(seen[[0, 2]]), axis=(0, 2, 3)))
 
     def _check_orbit_is_clear(self) -> None:
-        _, losses = self._pass(self._line, self.orbit.reshape(6, 1).copy("F"), 1, [])
+        _, losses = self.engine.through_at(self.orbit[None].copy(), 1, 0, [])
         if losses["islost"][0]:
             raise UserError(
                 f"The closed orbit at dp = {self.dp:g} hits the physical aperture at "
-                f"{self._line[losses['elem'][0]].FamName!r}; fix that, or set "
+                f"{self.engine.line[losses['elem'][0]].FamName!r}; fix that, or set "
                 "aperture.physical_apertures to false."
+            )
+
+    def _check_inside_bucket(self) -> None:
+        """Outside the bucket, a particle slips through the RF wave, but may be lost only late."""
+        frequency = min(each.Frequency for each in cavities(self.ring) if each.longt_motion)
+        turns = math.ceil(FEWEST_PERIODS * self.synchrotron_period)
+        tracked = self.engine.track(self.orbit[:, None], turns, record=True)
+        assert tracked.trajectory is not None
+        slip = np.abs(tracked.trajectory[5, 0] - self.orbit[5])
+        if np.any(slip > at.constants.clight / frequency / 2):
+            raise UserError(
+                f"dp = {self.dp:g} is outside the RF bucket, so there is no aperture in 6D; choose "
+                "an aperture.dp nearer to 0, or raise aperture.rf_voltage."
+            )
+        if tracked.lost[0]:
+            raise UserError(
+                f"At dp = {self.dp:g} even the particle on the closed orbit is lost, in turn "
+                f"{tracked.turns_survived[0] + 1}; it is outside the RF bucket or the momentum "
+                "acceptance. Choose an aperture.dp nearer to 0."
             )
 
     def _fields_are_symmetric(self) -> bool:
         """Whether mirror images stay so for a turn, which any skew field or offset would spoil."""
-        amplitudes = np.geomspace(1e-5, 1e-1, 9)
+        amplitudes = np.geomspace(1e-7, 1e-1, 13)
         upper = self.orbit[:, None] + np.outer([1, 0.03, 0.7, 0.05, 0, 0], amplitudes)
-        lower = upper * MIRROR
-        self.advance(upper, 1)
-        self.advance(lower, 1)
+        pairs = self.engine.track(np.hstack([upper, upper * MIRROR]), 1).coordinates
+        upper, lower = np.hsplit(pairs, 2)
         # Lost pairs are NaN, and so count as no evidence.
-        return not np.any(np.abs(upper - lower * MIRROR) > 1e-8 * amplitudes)
+        return not np.any(np.abs(upper - lower * MIRROR) > 1e-8 * amplitudes + 1e-14)
 
 
 def _chamber_is_symmetric(element: at.Element) -> bool:
@@ -199,14 +208,13 @@ def _inert(element: at.Element) -> bool:
     )
 
 
-def _switch_on_6d(ring: at.Lattice) -> None:
-    if not any(cavity.Voltage and cavity.Frequency > 0 for cavity in cavities(ring)):
-        raise UserError(
-            "6D tracking needs an RF cavity with a voltage and a frequency, and the lattice has "
-            "none: radiation would lose every particle. Add one, or set aperture.six_d to false."
-        )
-    # An aperture is a property of single particles, and must not depend on random numbers.
-    ring.enable_6d(collective_pass=None, diffusion_pass=None, simplequantdiff_pass=None)
+def _without_variable_kicks(ring: at.Lattice) -> at.Lattice:
+    """The ring on which a closed orbit exists, or `ring` itself if it has none of them."""
+    variable = [k for k, each in enumerate(ring) if each.PassMethod == "VariableThinMPolePass"]
+    steady = ring.copy() if variable else ring
+    for index in variable:
+        steady[index] = at.Marker(ring[index].FamName)
+    return steady
 
 
 def _starting_at(ring: at.Lattice, observe: str | float | None) -> at.Lattice:

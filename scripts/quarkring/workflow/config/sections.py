@@ -144,6 +144,7 @@ class ApertureConfig(StudyConfig):
     rays: Annotated[Count, Field(ge=3, le=1000)]
     dp: Annotated[list[Annotated[Real, Field(gt=-0.5, lt=0.5)]], Listed, Field(min_length=1)]
     six_d: bool
+    rf_voltage: Positive | None
     observe: Real | str | None
     physical_apertures: bool
     method: Annotated[Literal["search", "scan"], Word]
@@ -152,7 +153,7 @@ class ApertureConfig(StudyConfig):
 
     @property
     def tracking(self) -> dict[str, Any]:
-        return self.model_dump(include={"six_d", "observe", "physical_apertures"})
+        return self.model_dump(include={"six_d", "rf_voltage", "observe", "physical_apertures"})
 
     @model_validator(mode="after")
     def _enough_particles(self) -> Self:
@@ -161,6 +162,14 @@ class ApertureConfig(StudyConfig):
                 "particles",
                 f"{self.particles:,} leave none to test after n_train {self.n_train:,} and "
                 f"n_validation {self.n_validation:,}; raise it, or lower those.",
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _voltage_acts(self) -> Self:
+        if self.rf_voltage and not self.six_d:
+            raise key_fault(
+                "rf_voltage", "it has no effect in 4D; set six_d to true, or remove it."
             )
         return self
 

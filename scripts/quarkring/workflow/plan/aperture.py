@@ -12,7 +12,7 @@ from quarkring.workflow.plan.rings import SECONDS_PER_TURN, lattices, plan_ring,
 from quarkring.workflow.plan.steps import Step, Steps
 from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
 
-TURNS_PER_JOB = 650_000
+TURNS_PER_JOB = {"fast": 10_000_000, "reference": 650_000}
 TABLES = ("summary.csv", "predictions.parquet", "boundaries.csv")
 
 
@@ -21,7 +21,7 @@ class AperturePlan:
         self.steps, self.config, self.settings = steps, config, config.aperture
         self.lattice, file = next(iter(lattices(self.settings).items()))
         self.ring = plan_ring(steps, self.settings, file)
-        self.tracks = self._tracks()
+        self.launch, self.tracks = self._tracks()
         self.particles = steps.add("particles", "all", {}, after=self.tracks)
         self.models = {
             name: self.plan_model(spec, f"aperture.models.{name}")
@@ -40,7 +40,7 @@ class AperturePlan:
         shown = self.settings.model_dump(exclude={"models", "method"})
         shown |= self.config.model_dump(include={"seed", "engine"})
         shown |= {"lattice": self.lattice, "dp": self.settings.dp[0]}
-        after = [self.ring, self.particles, self._accuracy, self._figures]
+        after = [self.ring, self.launch, self.particles, self._accuracy, self._figures]
         files = ring_files(self.ring)
         return plan_section(self.steps, "aperture", {"config": shown}, after, self.models, files)
 
@@ -68,15 +68,16 @@ class AperturePlan:
             keep_kernels=keep_kernels,
         ).plan()
 
-    def _tracks(self) -> list[Step]:
-        given, add = self.settings, self.steps.add
-        common = {"tracking": given.tracking | {"dp": given.dp[0]}, "turns": given.turns}
+    def _tracks(self) -> tuple[Step, list[Step]]:
+        given, add, engine = self.settings, self.steps.add, self.config.engine
+        tracking = given.tracking | {"dp": given.dp[0], "engine": engine}
+        common = {"tracking": tracking, "turns": given.turns}
         layout = common | {"particles": given.particles, "rays": given.rays}
         resources = fixed_resources(300, 100 * given.turns * SECONDS_PER_TURN)
         launch = add("launch", str(given.particles), layout, after=[self.ring], resources=resources)
         turns = given.particles * given.turns
-        jobs = min(math.ceil(turns / TURNS_PER_JOB), given.particles // 10, 500)
-        return [
+        jobs = min(math.ceil(turns / TURNS_PER_JOB[engine]), given.particles // 10, 500)
+        return launch, [
             add(
                 "track",
                 f"{job}-of-{jobs}",

@@ -6,7 +6,7 @@ from quarkring.workflow.plan.pages import plan_section
 from quarkring.workflow.plan.rings import SECONDS_PER_TURN, lattices, plan_ring, ring_files
 from quarkring.workflow.plan.steps import Step, Steps
 
-TABLES = ("summary.csv", "points.csv", "inner_losses.csv")
+TABLES = ("summary.csv", "points.csv", "inner_losses.csv", "survival.parquet")
 
 
 class BoundaryPlan:
@@ -18,11 +18,11 @@ class BoundaryPlan:
         }
         cases = {"cases": [list(case) for case in self.searches]}
         tables = steps.add("boundary_tables", "all", cases, after=list(self.searches.values()))
-        figures = steps.add("boundary_figures", "all", {}, after=[tables])
+        figures = steps.add("boundary_figures", "all", {"turns": given.turns}, after=[tables])
         self.results = {name: tables / name for name in TABLES} | {"_figures": figures / "figures"}
 
         shown = given.model_dump(include={"lattice", "load", "turns", "rays", "dp", "method"})
-        shown |= given.tracking | {"seed": config.seed}
+        shown |= given.tracking | {"engine": config.engine}
         self.section = plan_section(
             steps,
             "boundary",
@@ -34,8 +34,8 @@ class BoundaryPlan:
     def _search(self, ring: Step, dp: float) -> Step:
         given = self.config.aperture
         settings = given.tracking | given.model_dump(include={"turns", "rays", "method"})
-        settings |= {"dp": dp, "seed": self.config.seed}
-        survivors = given.rays * (100 if given.method == "scan" else 5)
+        settings |= {"dp": dp, "engine": self.config.engine}
+        survivors = given.rays * (100 if given.method == "scan" else 8)
         resources = fixed_resources(500, survivors * given.turns * SECONDS_PER_TURN)
         label = f"{ring.name.rpartition('-')[0]}-{given.method}"
         return self.steps.add("search", label, settings, after=[ring], resources=resources)

@@ -14,7 +14,7 @@ from quarkring.workflow.config.sections import ApertureConfig
 from quarkring.workflow.plan.steps import Step, Steps
 
 MADX_WORKER = "quarkring.aperture.lattice.formats.madx.worker"  # runs in a process of its own
-SECONDS_PER_TURN = 1e-3  # of one particle in a large ring
+SECONDS_PER_TURN = 1e-3  # of one particle in a large ring, if AT has to track it
 
 
 def lattices(settings: ApertureConfig) -> dict[str, str]:
