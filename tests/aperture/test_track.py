@@ -300,6 +300,7 @@ def test_odd_but_valid_requests(ring):
         ({"threads": 0}, "threads"),
         ({"turns": 10**13, "record": True}, "fewer turns"),
         ({"ring": lattice(at.Marker("M", PassMethod="NoSuchPass"))}, "NoSuchPass"),
+        ({"ring": lattice(changed(ELEMENTS["linear wiggler"](), T2=np.zeros(6)))}, "T2 and R2"),
     ],
 )
 def test_bad_requests_are_refused(changes, message):

@@ -224,7 +224,6 @@ def _linear_bend(given: Attributes, _: Machine) -> list[Operation]:
 
 
 def _linear_wiggler(given: Attributes, _: Machine) -> list[Operation]:
-    _require(("T2" in given) == ("R2" in given))  # AT tests for the one and applies the other
     ratio = given.get("KxKz", 0)
     ky = 0.5 * given["InvRho"] ** 2 / (1 + ratio)
     return [_linear(given["Length"], ratio * ky, ky, 0, 0, 0, abs(ratio * ky), -abs(ky), False)]

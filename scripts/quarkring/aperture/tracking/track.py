@@ -56,6 +56,13 @@ def track(
 def check_lattice(ring: object) -> None:
     if not isinstance(ring, at.Lattice):
         raise UserError(f"The ring is a {type(ring).__name__}; load it with load_ring first.")
+    for each in ring:
+        # AT tests for the one and applies the other, which ends the process if that is missing.
+        if each.PassMethod == "WiggLinearPass" and hasattr(each, "T2") != hasattr(each, "R2"):
+            raise UserError(
+                f"AT's WiggLinearPass crashes on {each.FamName!r}, which has only one of T2 and "
+                "R2; give it both, as at.transform_elem does."
+            )
 
 
 def sees_whole_beam(element: at.Element) -> bool:
