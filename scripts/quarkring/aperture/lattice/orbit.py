@@ -1,6 +1,7 @@
 """The closed orbit of a ring, or the reason that it has no stable one."""
 
 import warnings
+from collections.abc import Iterator
 
 import at
 import numpy as np
@@ -10,8 +11,12 @@ from quarkring.errors import UserError
 APERTURE_ATTRIBUTES = ("RApertures", "EApertures")
 APERTURE_INTEGRATORS = ("AperturePass", "EAperturePass", "LongtAperturePass")
 CLOSURE = 1e-8  # m and rad, by which a closed orbit may miss itself after a turn
+CONVERGENCE = 1e-12  # the step at which the search for one ends
 SMALL_DP = 1e-5
 GROWTH = 1e-5  # a turn; AT's transfer matrices are finite differences, and good to less
+RF_PHASES = 64  # at which the gain of energy in a turn is sampled, over one RF wave
+NEWTON_STEPS = 30  # at most; a flat RF potential needs most of them
+DIFFERENCES = np.array([3e-8, 3e-8, 3e-8, 3e-8, 3e-6, 3e-6])  # AT's, for a Jacobian
 
 
 def has_aperture(element: at.Element) -> bool:
@@ -68,27 +73,79 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
 def synchronous_orbit(ring: at.Lattice) -> tuple[np.ndarray, float]:
     """The same for a ring with its cavities on, and the synchrotron tune."""
     ring = without_apertures(ring)
-    orbit = search_orbit(ring)
-    matrix = np.full((6, 6), np.nan) if orbit is None else ring.find_m66(orbit=orbit)[0]
-    stable = np.isfinite(matrix).all() and not _grows(matrix)
-    if not stable:
-        closed_orbit(_in_4d(ring))  # which names a transverse cause
-    if orbit is None:
-        raise UserError(
-            f"{_called(ring)} has no closed orbit in 6D. Check that its RF voltage exceeds the "
-            "energy lost in a turn (aperture.rf_voltage sets it), set aperture.load."
-            "harmonic_number if its RF frequency does not fit its circumference, or set "
-            "aperture.six_d to false."
-        )
-    if not stable:
+    unstable = False
+    for orbit in _fixed_points(ring):
+        matrix, _ = ring.find_m66(orbit=orbit)
+        if np.isfinite(matrix).all() and not _grows(matrix):
+            return orbit, _synchrotron_tune(matrix)
+        unstable = True
+    closed_orbit(_in_4d(ring))  # which names a transverse cause
+    if unstable:
         raise UserError(
             f"{_called(ring)} is unstable in 6D; check its cavities and damping partition, or "
             "set aperture.six_d to false."
         )
+    raise UserError(
+        f"{_called(ring)} has no closed orbit in 6D. Check that its RF voltage exceeds the "
+        "energy lost in a turn (aperture.rf_voltage sets it), set aperture.load."
+        "harmonic_number if its RF frequency does not fit its circumference, or set "
+        "aperture.six_d to false."
+    )
+
+
+def main_cavity(ring: at.Lattice) -> at.RFCavity | None:
+    """Of the cavities that act on the beam, one of the lowest frequency."""
+    acting = [
+        each
+        for each in ring
+        if isinstance(each, at.RFCavity) and each.longt_motion and each.Voltage and each.Frequency
+    ]
+    return min(acting, key=lambda cavity: cavity.Frequency, default=None)
+
+
+def _fixed_points(ring: at.Lattice) -> Iterator[np.ndarray]:
+    """A 6D closed orbit for each RF phase at which a turn gains no energy, widest bucket first.
+
+    AT's own search tries one phase, which is the stable one only for a positive momentum
+    compaction and cavities of one frequency and lag.
+    """
+    if (cavity := main_cavity(ring)) is None:
+        return
+    wavelength, length = at.constants.clight / cavity.Frequency, ring.circumference
+    slip = np.zeros(6)  # by which the synchronous particle falls behind in a turn
+    if cavity.PassMethod != "CavityPass":
+        slip[5] = round(length / wavelength) * wavelength - length
+    trials = np.zeros((6, RF_PHASES), order="F")
+    trials[5] = getattr(cavity, "TimeLag", 0) + wavelength * np.fft.fftfreq(RF_PHASES)
+    gaining = ring.track(trials)[0][4, :, 0, 0] > 0
+    crossings = np.flatnonzero(gaining != np.roll(gaining, 1))
+    widths = (np.roll(crossings, -1) - np.roll(crossings, 1) - 1) % RF_PHASES
+    for crossing in crossings[np.argsort(-widths, kind="stable")]:
+        guess = trials[:, crossing] - [0, 0, 0, 0, 0, wavelength / RF_PHASES / 2]
+        if (orbit := _newton(ring, guess, slip)) is not None:
+            yield orbit
+
+
+def _newton(ring: at.Lattice, orbit: np.ndarray, slip: np.ndarray) -> np.ndarray | None:
+    """The point near `orbit` that a turn moves only by `slip`."""
+    for _ in range(NEWTON_STEPS):
+        start = np.asfortranarray(orbit[:, None] + np.eye(6, 7) * DIFFERENCES[:, None])
+        moves = ring.track(start)[0][:, :, 0, 0] - start
+        if not np.isfinite(moves).all():
+            return None
+        miss, jacobian = moves[:, 6] - slip, (moves[:, :6] - moves[:, 6:]) / DIFFERENCES
+        step = np.linalg.lstsq(jacobian, miss, rcond=None)[0]
+        orbit = orbit - step
+        if np.abs(step).max() < CONVERGENCE:
+            break
+    return orbit if np.abs(miss).max() < CLOSURE else None
+
+
+def _synchrotron_tune(matrix: np.ndarray) -> float:
     values, vectors = np.linalg.eig(matrix)
     actions = np.abs((vectors[::2].conj() * vectors[1::2]).imag)  # of each mode in each plane
     longitudinal = np.argmax(actions[2] / (actions.sum(axis=0) + 1e-300))
-    return orbit, float(abs(np.angle(values[longitudinal])) / (2 * np.pi))
+    return float(abs(np.angle(values[longitudinal])) / (2 * np.pi))
 
 
 def dispersive_offset(ring: at.Lattice, dp: float) -> np.ndarray:

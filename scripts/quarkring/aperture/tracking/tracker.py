@@ -14,10 +14,12 @@ from quarkring.aperture.lattice.orbit import (
     APERTURE_ATTRIBUTES,
     closed_orbit,
     dispersive_offset,
+    has_aperture,
+    main_cavity,
     synchronous_orbit,
     without_apertures,
 )
-from quarkring.aperture.lattice.rings import cavities, full_turn
+from quarkring.aperture.lattice.rings import full_turn
 from quarkring.aperture.tracking.engine import Engine
 from quarkring.aperture.tracking.fast_engine import ENGINES, make_engine
 from quarkring.aperture.tracking.six_d import (
@@ -26,7 +28,7 @@ from quarkring.aperture.tracking.six_d import (
     switch_on_6d,
 )
 from quarkring.aperture.tracking.track import check_lattice
-from quarkring.errors import UserError, check_choice, check_positive
+from quarkring.errors import UserError, check_choice, check_count, check_positive
 
 # A particle exactly in the mid-plane stays there, and never shows a vertical instability. So it
 # starts above it by as much as in AT's acceptance, or by a small share of a lower aperture.
@@ -77,6 +79,10 @@ class Tracker:
     ) -> None:
         check_lattice(ring)
         check_choice("engine", engine, ENGINES)
+        if six_d is not None:
+            check_choice("aperture.six_d", six_d, (True, False))
+        if threads is not None:
+            check_count("threads", threads)
         if not isinstance(dp, Real) or not abs(float(dp)) < 1:
             raise UserError(f"aperture.dp is {dp!r}; give it as a fraction, as in 0.02 for 2%.")
         self.dp, self.six_d = float(dp), is_set_to_6d(ring) if six_d is None else bool(six_d)
@@ -96,8 +102,8 @@ class Tracker:
         steady = _without_variable_kicks(self.ring)
         self.synchrotron_period = 0.0
         if self.six_d:
-            self.orbit, tune = synchronous_orbit(steady)
-            self.orbit += dispersive_offset(steady, self.dp)
+            synchronous, tune = synchronous_orbit(steady)
+            self.orbit = synchronous + dispersive_offset(steady, self.dp)
             self.synchrotron_period = 1 / max(tune, 1 / LONGEST_PERIOD)
         else:
             self.orbit = closed_orbit(steady, self.dp)
@@ -105,7 +111,7 @@ class Tracker:
         self._engine_name, self.engine = engine, make_engine(engine, self.ring, line, threads)
         self._check_orbit_is_clear()
         if self.six_d and self.dp:
-            self._check_inside_bucket()
+            self._check_inside_bucket(synchronous)
         self.symmetric = (
             steady is self.ring
             and all(map(_chamber_is_symmetric, line))
@@ -131,8 +137,9 @@ class Tracker:
             return self._notes
         return [
             *self._notes,
-            f"{turns:,} turns are only {turns / self.synchrotron_period:.2g} synchrotron periods, "
-            f"so this 6D aperture is an upper bound. Set aperture.turns to {needed:,} or more.",
+            f"{turns:,} turns are fewer than {FEWEST_PERIODS} synchrotron periods of "
+            f"{self.synchrotron_period:,.0f} turns, so this 6D aperture is an upper bound. Set "
+            f"aperture.turns to {needed:,} or more.",
         ]
 
     def along_first_turn(self, coordinates: np.ndarray, positions: Sequence[float]) -> np.ndarray:
@@ -153,21 +160,25 @@ class Tracker:
 
     def _check_orbit_is_clear(self) -> None:
         _, losses = self.engine.through_at(self.orbit[None].copy(), 1, 0, [])
-        if losses["islost"][0]:
+        # In 6D, a particle far off momentum may be lost elsewhere, which the next check reports.
+        if losses["islost"][0] and has_aperture(element := self.engine.line[losses["elem"][0]]):
             raise UserError(
                 f"The closed orbit at dp = {self.dp:g} hits the physical aperture at "
-                f"{self.engine.line[losses['elem'][0]].FamName!r}; fix that, or set "
-                "aperture.physical_apertures to false."
+                f"{element.FamName!r}; fix that, or set aperture.physical_apertures to false."
             )
 
-    def _check_inside_bucket(self) -> None:
-        """Outside the bucket, a particle slips through the RF wave, but may be lost only late."""
-        frequency = min(each.Frequency for each in cavities(self.ring) if each.longt_motion)
+    def _check_inside_bucket(self, synchronous: np.ndarray) -> None:
+        """Outside the bucket, a particle slips through the RF wave, but may be lost only late.
+
+        Off the nominal RF frequency the synchronous particle's ct grows too, so it is the measure.
+        """
         turns = math.ceil(FEWEST_PERIODS * self.synchrotron_period)
-        tracked = self.engine.track(self.orbit[:, None], turns, record=True)
+        tracked = self.engine.track(np.column_stack([self.orbit, synchronous]), turns, record=True)
+        cavity = main_cavity(self.ring)
+        assert cavity is not None
         assert tracked.trajectory is not None
-        slip = np.abs(tracked.trajectory[5, 0] - self.orbit[5])
-        if np.any(slip > at.constants.clight / frequency / 2):
+        lag = np.nan_to_num(tracked.trajectory[5, 0] - tracked.trajectory[5, 1])
+        if np.ptp(lag) > at.constants.clight / cavity.Frequency:
             raise UserError(
                 f"dp = {self.dp:g} is outside the RF bucket, so there is no aperture in 6D; choose "
                 "an aperture.dp nearer to 0, or raise aperture.rf_voltage."
@@ -230,7 +241,7 @@ def _starting_at(ring: at.Lattice, observe: str | float | None) -> at.Lattice:
                 + (f"; the nearest: {', '.join(near)}." if near else "; give a name or metres.")
             )
         return ring.rotate(names.index(observe))
-    if not 0 <= observe <= ring.circumference + SAME_PLACE:
+    if not isinstance(observe, Real) or not 0 <= observe <= ring.circumference + SAME_PLACE:
         raise UserError(
             f"aperture.observe is {observe!r}; a position must be from 0 to "
             f"{ring.circumference:.6g} m."
