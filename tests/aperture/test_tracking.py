@@ -6,6 +6,7 @@ from pathlib import Path
 import at
 import numpy as np
 import pytest
+from at.collective import add_beamloading
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -165,6 +166,77 @@ def bucket_height(ring, loss):
     return np.sqrt(2 * depth / (np.pi * ring.harmonic_number * ring.mcf * ring.energy))
 
 
+def assert_is_a_stable_bucket(ring, dp=0.002, **options):
+    """The orbit stays as it is, and a particle off momentum oscillates about it."""
+    tracker = Tracker(ring, **options)
+    start = np.column_stack([tracker.orbit, Tracker(ring, dp=dp, **options).orbit])
+    turns = int(tracker.synchrotron_period)
+    still, swinging = tracker.engine.track(start, turns, record=True).trajectory[4] - start[4, 0]
+    assert np.abs(still).max() < 1e-10
+    assert (swinging.min(), swinging.max()) == pytest.approx((-dp, dp), rel=0.15)
+    return tracker
+
+
+def test_the_synchronous_orbit_is_ats(ring):
+    ring[1].transform(dx=5e-5, dy=5e-5)
+    tracker = Tracker(ring, six_d=True)
+    np.testing.assert_allclose(tracker.orbit, tracker.ring.find_orbit6()[0], rtol=0, atol=1e-10)
+
+
+def test_off_the_nominal_frequency_the_bucket_moves_along(ring):
+    expected = -2e3 / ring.rf_frequency / ring.mcf
+    ring.set_rf_frequency(ring.rf_frequency + 2e3)
+    tracker = assert_is_a_stable_bucket(ring, six_d=True)
+    assert tracker.orbit[4] == pytest.approx(expected, rel=0.1)
+
+
+def test_a_negative_momentum_compaction_takes_the_other_slope_of_the_rf(ring):
+    usual, matrix = Tracker(ring, six_d=True), np.eye(6)
+    matrix[5, 4] = -2 * ring.mcf * ring.circumference
+    ring.append(at.M66("reversal", matrix))
+    tracker = assert_is_a_stable_bucket(ring, six_d=True)
+    half_wave = at.constants.clight / ring.rf_frequency / 2
+    assert tracker.orbit[5] == pytest.approx(-half_wave - usual.orbit[5], rel=1e-3)
+
+
+@pytest.mark.parametrize("lags", [{"TimeLag": 7.0}, {"PhaseLag": np.pi}])
+def test_the_bucket_is_found_at_any_phase(ring, lags):
+    for cavity in ring.select(at.RFCavity):
+        cavity.update(lags)
+    assert_is_a_stable_bucket(ring, six_d=True)
+
+
+@pytest.mark.parametrize(("share", "harmonic"), [(0, 3), (-0.2, 3), (0, 0)])
+def test_a_second_rf_system_is_no_obstacle(ring, share, harmonic):
+    rf = share * ring.rf_voltage, harmonic * ring.rf_frequency, harmonic * ring.harmonic_number
+    ring.append(at.RFCavity("harmonic", 0, *rf, ring.energy, PassMethod="IdentityPass"))
+    assert_is_a_stable_bucket(ring, six_d=True)
+
+
+def test_cavities_that_the_lattice_leaves_off_are_named(ring):
+    ring.append(at.RFCavity("harmonic", 0, 1e5, 3 * ring.rf_frequency, 912, ring.energy))
+    assert Tracker(ring).warnings(10**6) == ["The cavities RF are off, as they are in the lattice."]
+
+
+def test_a_cavity_with_beam_loading_acts_as_a_plain_one(ring):
+    ring.enable_6d()
+    expected = Tracker(ring)
+    ring.beam_current = 0.1
+    add_beamloading(ring, 4e4, 4e6, 1.0)
+    tracker = Tracker(ring)
+    np.testing.assert_array_equal(tracker.orbit, expected.orbit)
+    assert tracker.synchrotron_period == expected.synchrotron_period
+
+
+@pytest.mark.filterwarnings("ignore::at.AtWarning")
+def test_a_proton_stays_in_step_with_the_rf(ring):
+    ring.particle, ring.energy = at.Particle("proton"), 3e9
+    ring.set_rf_frequency()
+    tracker = assert_is_a_stable_bucket(ring, six_d=True)
+    assert "1/γ² = 0.098" in tracker.warnings(10**6)[0]
+    assert Tracker(tracker.ring).ring.rf_frequency == tracker.ring.rf_frequency
+
+
 def test_in_6d_a_particle_may_cross_a_stop_band(ring):
     """A gradient error opens the half-integer stop band, which a large chromaticity leads into."""
     at.fit_chrom(ring, "SF*", "SD*", [10, 1])
@@ -206,7 +278,7 @@ def test_monitors_noise_and_crab_cavities_do_not_reach_a_4d_aperture(ring):
     expected = Tracker(ring).engine.track(start, 300).coordinates
     noise = at.VariableThinMultipole("noise", at.ACMode.WHITENOISE, AmplitudeB=[1e-4])
     crab = at.CrabCavity("crab", 0, [1e5, 0], ring.rf_frequency, ring.harmonic_number)
-    ring.extend([at.BeamMoments("moments"), noise, crab])
+    ring.extend([at.BeamMoments("moments"), noise, crab, at.QuantumDiffusion("qd", np.eye(6))])
     tracker = Tracker(ring)
     np.testing.assert_array_equal(tracker.engine.track(start, 300).coordinates, expected)
     assert tracker.warnings(300) == ["The random kicks of noise are switched off."]
@@ -229,6 +301,10 @@ def test_observing_elsewhere_gives_the_optics_there(ring, observe):
     [
         ({"observe": "straigt"}, "nearest: STRAIGHT"),
         ({"observe": 181}, "from 0 to 180 m"),
+        ({"dp": 0.08, "six_d": True}, "or the momentum acceptance"),
+        ({"observe": [1]}, "from 0 to 180 m"),
+        ({"six_d": "no"}, "True or False"),
+        ({"threads": -1}, "threads"),
         ({"dp": 2}, "as a fraction"),
         ({"rf_voltage": 1e6}, "no effect in 4D"),
         ({"rf_voltage": -1, "six_d": True}, "above 0"),
