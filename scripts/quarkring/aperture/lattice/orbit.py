@@ -1,6 +1,7 @@
 """The closed orbit of a ring, or the reason that it has no stable one."""
 
 import warnings
+from collections.abc import Iterator
 
 import at
 import numpy as np
@@ -10,7 +11,12 @@ from quarkring.errors import UserError
 APERTURE_ATTRIBUTES = ("RApertures", "EApertures")
 APERTURE_INTEGRATORS = ("AperturePass", "EAperturePass", "LongtAperturePass")
 CLOSURE = 1e-8  # m and rad, by which a closed orbit may miss itself after a turn
+CONVERGENCE = 1e-12  # the step at which the search for one ends
+SMALL_DP = 1e-5
 GROWTH = 1e-5  # a turn; AT's transfer matrices are finite differences, and good to less
+RF_PHASES = 64  # at which the gain of energy in a turn is sampled, over one RF wave
+NEWTON_STEPS = 30  # at most; a flat RF potential needs most of them
+DIFFERENCES = np.array([3e-8, 3e-8, 3e-8, 3e-8, 3e-6, 3e-6])  # AT's, for a Jacobian
 
 
 def has_aperture(element: at.Element) -> bool:
@@ -64,23 +70,101 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
     return orbit
 
 
-def synchronous_orbit(ring: at.Lattice) -> np.ndarray:
-    """The same for a ring with cavities and radiation on."""
+def synchronous_orbit(ring: at.Lattice) -> tuple[np.ndarray, float]:
+    """The same for a ring with its cavities on, and the synchrotron tune."""
     ring = without_apertures(ring)
-    orbit = search_orbit(ring)
-    if orbit is None:
-        raise UserError(
-            f"{_called(ring)} has no closed orbit in 6D. Check that its RF voltage exceeds the "
-            "energy lost in a turn, set aperture.load.harmonic_number if its RF frequency does "
-            "not fit its circumference, or set aperture.six_d to false."
-        )
-    matrix, _ = ring.find_m66(orbit=orbit)
-    if not np.isfinite(matrix).all() or _grows(matrix):
+    unstable = False
+    for orbit in _fixed_points(ring):
+        matrix, _ = ring.find_m66(orbit=orbit)
+        if np.isfinite(matrix).all() and not _grows(matrix):
+            return orbit, _synchrotron_tune(matrix)
+        unstable = True
+    closed_orbit(_in_4d(ring))  # which names a transverse cause
+    if unstable:
         raise UserError(
             f"{_called(ring)} is unstable in 6D; check its cavities and damping partition, or "
             "set aperture.six_d to false."
         )
-    return orbit
+    raise UserError(
+        f"{_called(ring)} has no closed orbit in 6D. Check that its RF voltage exceeds the "
+        "energy lost in a turn (aperture.rf_voltage sets it), set aperture.load."
+        "harmonic_number if its RF frequency does not fit its circumference, or set "
+        "aperture.six_d to false."
+    )
+
+
+def main_cavity(ring: at.Lattice) -> at.RFCavity | None:
+    """Of the cavities that act on the beam, one of the lowest frequency."""
+    acting = [
+        each
+        for each in ring
+        if isinstance(each, at.RFCavity) and each.longt_motion and each.Voltage and each.Frequency
+    ]
+    return min(acting, key=lambda cavity: cavity.Frequency, default=None)
+
+
+def _fixed_points(ring: at.Lattice) -> Iterator[np.ndarray]:
+    """A 6D closed orbit for each RF phase at which a turn gains no energy, widest bucket first.
+
+    AT's own search tries one phase, which is the stable one only for a positive momentum
+    compaction and cavities of one frequency and lag.
+    """
+    if (cavity := main_cavity(ring)) is None:
+        return
+    wavelength, length = at.constants.clight / cavity.Frequency, ring.circumference
+    slip = np.zeros(6)  # by which the synchronous particle falls behind in a turn
+    if cavity.PassMethod != "CavityPass":
+        slip[5] = round(length / wavelength) * wavelength - length
+    trials = np.zeros((6, RF_PHASES), order="F")
+    trials[5] = getattr(cavity, "TimeLag", 0) + wavelength * np.fft.fftfreq(RF_PHASES)
+    gaining = ring.track(trials)[0][4, :, 0, 0] > 0
+    crossings = np.flatnonzero(gaining != np.roll(gaining, 1))
+    widths = (np.roll(crossings, -1) - np.roll(crossings, 1) - 1) % RF_PHASES
+    for crossing in crossings[np.argsort(-widths, kind="stable")]:
+        guess = trials[:, crossing] - [0, 0, 0, 0, 0, wavelength / RF_PHASES / 2]
+        if (orbit := _newton(ring, guess, slip)) is not None:
+            yield orbit
+
+
+def _newton(ring: at.Lattice, orbit: np.ndarray, slip: np.ndarray) -> np.ndarray | None:
+    """The point near `orbit` that a turn moves only by `slip`."""
+    for _ in range(NEWTON_STEPS):
+        start = np.asfortranarray(orbit[:, None] + np.eye(6, 7) * DIFFERENCES[:, None])
+        moves = ring.track(start)[0][:, :, 0, 0] - start
+        if not np.isfinite(moves).all():
+            return None
+        miss, jacobian = moves[:, 6] - slip, (moves[:, :6] - moves[:, 6:]) / DIFFERENCES
+        step = np.linalg.lstsq(jacobian, miss, rcond=None)[0]
+        orbit = orbit - step
+        if np.abs(step).max() < CONVERGENCE:
+            break
+    return orbit if np.abs(miss).max() < CLOSURE else None
+
+
+def _synchrotron_tune(matrix: np.ndarray) -> float:
+    values, vectors = np.linalg.eig(matrix)
+    actions = np.abs((vectors[::2].conj() * vectors[1::2]).imag)  # of each mode in each plane
+    longitudinal = np.argmax(actions[2] / (actions.sum(axis=0) + 1e-300))
+    return float(abs(np.angle(values[longitudinal])) / (2 * np.pi))
+
+
+def dispersive_offset(ring: at.Lattice, dp: float) -> np.ndarray:
+    """From the closed orbit on momentum to that at `dp`, for launching particles in 6D.
+
+    Those pass through `dp` and do not stay there, so the orbit need not be stable. In a stop band
+    it may not exist either, and the linear dispersion stands in for it.
+    """
+    if not dp:
+        return np.zeros(6)
+    ring = _in_4d(without_apertures(ring))
+    centre, orbit = closed_orbit(ring), search_orbit(ring, dp=dp)
+    if orbit is None:
+        return np.asarray((closed_orbit(ring, SMALL_DP) - centre) * dp / SMALL_DP)
+    return np.asarray(orbit - centre)
+
+
+def _in_4d(ring: at.Lattice) -> at.Lattice:
+    return ring.disable_6d(at.LongtMotion, copy=True)
 
 
 def search_orbit(ring: at.Lattice, **options: float | np.ndarray) -> np.ndarray | None:
@@ -100,13 +184,16 @@ def _grows(matrix: np.ndarray) -> bool:
 
 
 def _instability(matrix: np.ndarray) -> str:
-    traces = {"horizontal": np.trace(matrix[:2, :2]), "vertical": np.trace(matrix[2:, 2:])}
-    beyond = [
-        f"{trace:.4g} in the {plane} plane" for plane, trace in traces.items() if abs(trace) > 2
-    ]
-    if beyond:
-        return f"the trace of its one-turn matrix is {' and '.join(beyond)}, beyond ±2"
-    return "its tunes are on a coupling resonance"
+    """From the mode that grows, since on a coupled ring the traces of the blocks mislead."""
+    values, vectors = np.linalg.eig(matrix)
+    mode = np.abs(values).argmax()
+    value, vector = values[mode], np.abs(vectors[:, mode])
+    if abs(value.imag) > GROWTH:
+        return "its tunes are on a coupling resonance"
+    plane = "horizontal" if np.hypot(*vector[:2]) > np.hypot(*vector[2:]) else "vertical"
+    kind = "an integer" if value.real > 0 else "a half-integer"
+    trace = (value + 1 / value).real
+    return f"its {plane} mode is in {kind} stop band, with a trace of {trace:.4g}, beyond ±2"
 
 
 def _called(ring: at.Lattice) -> str:
