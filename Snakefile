@@ -1,6 +1,6 @@
 """Quantum machine learning for B flavour tagging and dynamic aperture.
 
-snakemake --cores N [tagging | aperture | boundary | studies | apply] [--configfile mine.yaml]
+snakemake --cores N [TARGET] [--configfile mine.yaml]
 """
 
 import sys
@@ -15,6 +15,7 @@ sys.path.insert(0, str(ROOT / "scripts"))
 
 from quarkring.resources import LIGHT
 from quarkring.workflow.internals import lift_default_rate_limit
+from quarkring.workflow.plan.targets import PAGES
 from quarkring.workflow.rules import ResultRules, StepRules
 
 sys.path.remove(str(ROOT / "scripts"))  # whose names might hide those of an including workflow
@@ -31,7 +32,7 @@ onstart:
 
 
 rule all:
-    """Everything but apply, joined in results/report.html."""
+    """Everything that the config asks for but apply, joined in results/report.html."""
     default_target: True
     input:
         results.of("all"),
@@ -50,9 +51,21 @@ rule aperture:
 
 
 rule boundary:
-    """Find the dynamic aperture of each lattice."""
+    """Find the dynamic aperture of each lattice and error seed."""
     input:
         results.of("boundary"),
+
+
+rule lifetime:
+    """Find the momentum aperture and the Touschek lifetime of each lattice and error seed."""
+    input:
+        results.of("lifetime"),
+
+
+rule frequency_map:
+    """Make the frequency maps of each lattice."""
+    input:
+        results.of("frequency_map"),
 
 
 rule studies:
@@ -73,6 +86,8 @@ include: "rules/learn.smk"
 include: "rules/tagging.smk"
 include: "rules/aperture.smk"
 include: "rules/boundary.smk"
+include: "rules/lifetime.smk"
+include: "rules/frequency_map.smk"
 include: "rules/studies.smk"
 include: "rules/report.smk"
 include: "rules/results.smk"

@@ -60,7 +60,7 @@ tagging:
     dnn: {type: mlp, events: null, use_tracks: true, hidden: [256, 256, 256], l2: 0.1}
 
 aperture:
-  lattice: builtin           # or a lattice file; `boundary` also takes a glob or a list
+  lattice: builtin           # or a lattice file, a glob, a list, or named groups: {old: a.mat, new: b.mat}
   load: {}                   # what the file lacks: energy (eV), harmonic_number, periodicity, use;
                              # and ignore, trust, time_limit, which docs/rings.md explains
   turns: 1000                # that a stable particle survives
@@ -71,6 +71,14 @@ aperture:
   physical_apertures: true   # whether the vacuum chamber stops particles too
   rays: 50                   # directions from the closed orbit, in the upper half plane
   method: search             # of `boundary`; or scan, which tracks every point for the same edge
+  required: {}               # the aperture that injection needs (m), as in {x_min: -0.008}
+  errors: auto               # corrected error seeds, as in {seeds: 20}; docs/error-seeds.md
+  lifetime: auto             # as in {bunch_current: 1.0e-3, emittance_y: 1.0e-11}; docs/lifetime.md
+  frequency_map: auto        # true, or as in {points: 200}; docs/frequency-maps.md
+  on_builtin:                # what auto means for the built-in ring; for any other it means off
+    errors: {seeds: 5}
+    lifetime: {}
+    frequency_map: {points: 80}
   particles: 5000            # of the study; those not in n_train or n_validation are for testing
   n_train: 2000              # particles that models may train on
   n_validation: 500          # particles set aside, which neither train nor score a model

@@ -13,7 +13,7 @@ from pathlib import Path
 import at
 import numpy as np
 from measure import duration, print_table, timed
-from rings import load_rings, six_d
+from rings import load_rings
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -21,11 +21,12 @@ from quarkring import find_aperture
 from quarkring.aperture.acceptance.flood_fill import flood_fill
 from quarkring.aperture.acceptance.grid import Grid
 from quarkring.aperture.acceptance.launch import find_range
+from quarkring.aperture.lattice.equilibrium import with_usual_rf
 from quarkring.aperture.tracking.tracker import Tracker
 
 TURNS = 1000
 PEER_GRID = (65, 33)
-ROUNDING_RAYS, ROUNDING_DRAWS = 25, 4
+ROUNDING_RAYS, ROUNDING_DRAWS = 25, 20
 
 
 def race(ring: at.Lattice) -> tuple[float, float, float]:
@@ -56,7 +57,7 @@ def race(ring: at.Lattice) -> tuple[float, float, float]:
 def speed_rows(rings: dict[str, at.Lattice]) -> Iterator[list[str]]:
     ratios = []
     for name, ring in rings.items():
-        row, races = [name], [race(ring), race(six_d(ring))]
+        row, races = [name], [race(ring), race(with_usual_rf(ring))]
         for peer, ours, radius in races:
             row += [duration(peer), duration(ours), f"{peer / ours:.0f}×", f"{radius:.2f}"]
         ratios.append([peer / ours for peer, ours, _ in races])
@@ -81,11 +82,11 @@ def rounding_rows(rings: dict[str, at.Lattice]) -> Iterator[list[str]]:
         reach = find_range(Tracker(ring), TURNS)
         grid = Grid(reach.x, reach.y, ROUNDING_RAYS)
         ours, theirs = edges(ring, "fast", grid), edges(ring, "reference", grid)
-        area = np.mean([grid.area(edge) for edge in theirs])
-        row = [name, f"{1e6 * area:.1f}"]
-        for pairs in (list(combinations(theirs, 2)), list(product(ours, theirs))):
-            differences = [grid.area(first) - grid.area(second) for first, second in pairs]
-            row.append(f"{np.sqrt(np.mean(np.square(differences))) / area:.3%}")
+        row = [name]
+        for found in (theirs, ours):
+            areas = [1e6 * grid.area(edge) for edge in found]
+            row.append(f"{np.mean(areas):.1f} ± {np.std(areas, ddof=1):.1f}")
+        for pairs in (combinations(theirs, 2), product(ours, theirs)):
             row.append(f"{np.mean([first != second for first, second in pairs]):.1%}")
         yield row
 
@@ -103,10 +104,9 @@ def main() -> None:
             headings = ["ring", *(f"{case}: {name}" for case in ("4D", "6D") for name in each)]
             print_table(headings, speed_rows(rings))
         else:
-            each = ["area, rms", "rays that differ"]
-            pairs = ["AT against AT", "fast against AT"]
-            headings = [f"{pair}: {name}" for pair in pairs for name in each]
-            print_table(["ring", "area, mm²", *headings], rounding_rows(rings))
+            areas = ["AT's area, mm²", "ours"]
+            differing = ["rays that differ: AT against AT", "ours against AT"]
+            print_table(["ring", *areas, *differing], rounding_rows(rings))
 
 
 if __name__ == "__main__":

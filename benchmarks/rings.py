@@ -35,21 +35,6 @@ def load_rings(folder: Path | None, names: list[str] | None = None) -> dict[str,
     return {name: load_ring(sources[name][0], energy=sources[name][1]) for name in names or sources}
 
 
-def six_d(ring: at.Lattice) -> at.Lattice:
-    """Radiating, with one cavity near 500 MHz at twice the energy loss in place of its own."""
-    ring = ring.deepcopy()
-    for index, element in enumerate(ring):
-        if isinstance(element, at.RFCavity):
-            ring[index] = at.Drift(element.FamName, element.Length)
-    revolution = at.constants.clight / ring.circumference
-    harmonic = round(500e6 / revolution)
-    voltage = 2 * ring.energy_loss
-    ring.append(at.RFCavity("RF", 0, voltage, harmonic * revolution, harmonic, ring.energy))
-    ring.enable_6d()
-    ring.set_cavity_phase()
-    return ring
-
-
 def with_offsets(ring: at.Lattice) -> at.Lattice:
     """Every magnet shifted and rolled, by so little that the ring needs no correction."""
     ring, random = ring.deepcopy(), np.random.default_rng(0)

@@ -14,11 +14,12 @@ from pathlib import Path
 import at
 import numpy as np
 from measure import duration, print_table, timed
-from rings import load_rings, six_d, with_multipole_errors, with_offsets
+from rings import load_rings, with_multipole_errors, with_offsets
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 from quarkring import track
+from quarkring.aperture.lattice.equilibrium import with_usual_rf
 
 PARTICLES, TURNS = 256, 1000
 PEER_SECONDS = 0.4
@@ -65,9 +66,9 @@ def ring_rows(rings: dict[str, at.Lattice]) -> Iterator[list[str]]:
             flat,
             compare(with_offsets(ring), beam(PARTICLES), TURNS),
             compare(ring, beam(PARTICLES, 1e-3), TURNS // 5),
-            compare(six_d(ring), beam(PARTICLES), TURNS // 5),
+            compare(with_usual_rf(ring), beam(PARTICLES), TURNS // 5),
             compare(ring, beam(1), TURNS),
-            compare(six_d(ring), beam(1), TURNS),
+            compare(with_usual_rf(ring), beam(1), TURNS),
         ]
         ratios.append([peer / ours for peer, ours, _ in cases])
         worst = max(difference for *_, difference in cases)

@@ -1,6 +1,6 @@
 # Each target's section, and the pages that join sections.
 
-SECTIONS = expand("{target}_section/section.json", target=["tagging", "aperture", "boundary", "studies"])
+SECTIONS = expand("{target}_section/section.json", target=PAGES)
 
 
 use rule step as tagging_section with:
@@ -45,6 +45,9 @@ use rule step as boundary_section with:
         optics=all_upstream("ring/optics.json"),
         loaded=all_upstream("ring/loaded.json"),
         summary=upstream("boundary_tables/summary.csv"),
+        seeds=upstream("boundary_tables/seed_summary.csv"),
+        percentiles=upstream("boundary_tables/percentiles.csv"),
+        corrections=all_upstream("correction_tables/corrections.csv"),
         audits=upstream("boundary_tables/audits.json"),
         figures=upstream("boundary_figures/figures"),
         template=given("template"),
@@ -52,6 +55,37 @@ use rule step as boundary_section with:
     output:
         section=cached("boundary_section/section.json"),
         gallery=gallery("boundary"),
+
+
+use rule step as lifetime_section with:
+    """Write what the pages say of the target lifetime."""
+    input:
+        optics=all_upstream("ring/optics.json"),
+        loaded=all_upstream("ring/loaded.json"),
+        summary=upstream("lifetime_tables/summary.csv"),
+        percentiles=upstream("lifetime_tables/percentiles.csv"),
+        audits=upstream("lifetime_tables/audits.json"),
+        figures=upstream("lifetime_figures/figures"),
+        template=given("template"),
+        template_parts=given("template_parts"),
+    output:
+        section=cached("lifetime_section/section.json"),
+        gallery=gallery("lifetime"),
+
+
+use rule step as frequency_map_section with:
+    """Write what the pages say of the target frequency_map."""
+    input:
+        optics=all_upstream("ring/optics.json"),
+        loaded=all_upstream("ring/loaded.json"),
+        summary=upstream("frequency_tables/summary.csv"),
+        audits=upstream("frequency_tables/audits.json"),
+        figures=upstream("frequency_figures/figures"),
+        template=given("template"),
+        template_parts=given("template_parts"),
+    output:
+        section=cached("frequency_map_section/section.json"),
+        gallery=gallery("frequency_map"),
 
 
 use rule step as studies_section with:

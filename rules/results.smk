@@ -1,11 +1,14 @@
 # The named results are copies of files in the cache. The plan of each target says of which.
 
-PAGES = r"((tagging|aperture|boundary|studies)/)?report\.html"
+REPORTS = f"(({'|'.join(PAGES)})/)?" + r"report\.html"
 TABLES = [
     r"tagging/((summary|bins|differences)\.csv|simulation\.json)",
     r"tagging/[\w-]+/(model\.npz|calibration\.npz|predictions\.parquet|curve\.csv)",
     r"aperture/((summary|boundaries)\.csv|(particles|predictions)\.parquet)",
-    r"boundary/((points|inner_losses|summary)\.csv|survival\.parquet)",
+    r"boundary/((seed_)?(points|summary)\.csv|inner_losses\.csv|survival\.parquet)",
+    r"boundary/((percentiles|corrections|instruments)\.csv|seeds/[\w-]+\.json)",
+    r"lifetime/(summary|percentiles|momentum_aperture|losses)\.csv",
+    r"frequency_map/(summary\.csv|tunes\.parquet)",
     r"studies/[\w-]+\.(csv|png|pdf)",
 ]
 
@@ -20,7 +23,7 @@ rule publish:
     output:
         result=update("results/{result}"),  # Snakemake must not delete the old one first
     wildcard_constraints:
-        result="|".join([PAGES, *TABLES]),
+        result="|".join([REPORTS, *TABLES]),
     params:
         models_in_use=results.models_in_use,
     log:
@@ -38,7 +41,7 @@ use rule publish as publish_figures with:
     output:
         result=update(directory("results/{result}")),
     wildcard_constraints:
-        result="(tagging|aperture|boundary)/_figures",
+        result="(tagging|aperture|boundary|lifetime|frequency_map)/_figures",
 
 
 use rule publish as publish_tags with:

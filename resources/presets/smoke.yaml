@@ -13,6 +13,10 @@ tagging:
 aperture:
   turns: 50
   rays: 10
+  on_builtin:
+    errors: {seeds: 1}
+    lifetime: {positions: 4}
+    frequency_map: {points: 8, turns: 64, seeds: 0}
   particles: 400
   n_train: 160
   n_validation: 60

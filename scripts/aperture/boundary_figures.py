@@ -10,9 +10,11 @@ from quarkring.workflow.job import Job
 def main(job: Job) -> None:
     folder = job.output.figures
     folder.mkdir()
-    points, summary = read_table(job.input.points), read_table(job.input.summary)
-    plot_overlay(folder / "overlay.png", points)
-    survival = pd.read_parquet(job.input.survival)
-    plot_survival(folder / "survival.png", survival, points, job.settings["turns"])
+    summary, points = (
+        pd.concat([table for table in map(read_table, files) if len(table)])
+        for files in (job.input.summaries, job.input.points)
+    )
+    plot_overlay(folder / "overlay.png", points, summary, job.settings["required"])
+    plot_survival(folder / "survival.png", pd.read_parquet(job.input.survival), points)
     if summary["dp"].nunique() > 1:
         plot_momentum(folder / "momentum.png", summary)

@@ -23,11 +23,14 @@ _MODULES = {
     "UserError": "errors",
     "VQC": "learn.vqc.estimator",
     "find_aperture": "aperture.acceptance.search",
+    "frequency_map": "aperture.acceptance.frequency_analysis",
     "load_model": "learn.saved_model",
     "load_ring": "aperture.lattice.loading",
+    "momentum_aperture": "aperture.acceptance.momentum",
     "read_events": "tagging.events.read",
     "tagging_efficiency": "tagging.efficiency",
     "track": "aperture.tracking.track",
+    "with_errors": "aperture.lattice.error_seeds.seed",
 }
 __all__ = [*_MODULES, "SNAKEFILE"]
 

@@ -9,6 +9,10 @@ class UserError(ValueError):
     """Bad input or settings. The message names the cause and the remedy, and needs no traceback."""
 
 
+class AuditError(UserError):
+    """A fast engine disagrees with its library. That is no finding about the input."""
+
+
 def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
     if value not in choices:
         raise UserError(f"{name} is {value!r}; it must be {' or '.join(map(repr, choices))}.")

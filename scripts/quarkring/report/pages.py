@@ -82,10 +82,12 @@ def write_page(
     sections: Sequence[str],
     versions: Mapping[str, str],
     benchmarks: Sequence[Sequence[str]],
+    quantum: bool,
 ) -> None:
     page = _template(template).render(
         sections=[json.loads(Path(section).read_bytes()) for section in sections],
         versions=versions,
+        quantum=quantum,
         costs=_costs(benchmarks),
     )
     path.write_text(page, "utf-8")

@@ -5,7 +5,19 @@ from pathlib import Path
 
 import pandas as pd
 
-NAMES = ("model", "line", "other", "lattice", "dataset", "fault")  # text, whatever they look like
+# These are text, whatever they look like.
+NAMES = (
+    "model",
+    "line",
+    "other",
+    "dataset",
+    "lattice",
+    "group",
+    "location",
+    "element",
+    "fault",
+    "warning",
+)
 # A spreadsheet takes a cell that starts with one of these for a formula, unless a quote leads.
 _FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 _QUOTED = re.compile(r"^'(?='*[=+\-@\t\r])")

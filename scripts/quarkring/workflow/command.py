@@ -3,8 +3,9 @@
        quarkring path
 
 Runs the workflow in the current folder, with the settings of its config.yaml if it has one and
-then those of --configfile. The targets are tagging, aperture, boundary, studies and apply; the
-default is the first four, joined in results/report.html. The target cache shows the size of
+then those of --configfile. The targets are tagging, aperture, boundary, lifetime, frequency_map,
+studies and apply. The default joins all but apply in results/report.html; with your own lattice it
+has lifetime and frequency_map only if the config asks for them. The target cache shows the size of
 results/cache, and prune removes what the present config does not use from it.
 
 init   writes a commented config.yaml to start from

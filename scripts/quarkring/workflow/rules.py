@@ -140,15 +140,16 @@ class StepRules:
     def minutes(self, wildcards: Any) -> int:
         return self._step(wildcards).resources.minutes
 
-    def search_threads(self, wildcards: Any) -> int:
-        """The searches share this machine's cores. On a cluster each has one."""
+    def tracking_threads(self, wildcards: Any) -> int:
+        """The jobs of a rule share this machine's cores. On a cluster each has one."""
+        self._step(wildcards)
         cores = self._run.cores if self._run.is_local else 1
-        return max(1, cores // len(self.plan.boundary.searches))
+        return max(1, cores // sum(rule == wildcards.rule for rule, _ in self.plan.steps.planned))
 
     def used_folders(self, wildcards: Any) -> list[str]:
         """The folders in the cache that any target needs with the present config."""
         with _config_errors():
-            for target in ("all", "apply") if self.plan.config.tagging.apply else ("all",):
+            for target in ("all", *PAGES, *["apply"] * bool(self.plan.config.tagging.apply)):
                 self.plan.results(target)
         steps = self.plan.steps.planned.values()
         given = [file for step in steps for files in step.files.values() for file in files]

@@ -24,6 +24,12 @@ class Fates:
         return int(self.age.sum() + self.lost.sum())
 
 
+def round_length(engine: Engine, turns: int) -> int:
+    """The turns after which a search looks at its particles again."""
+    longest = engine.work_per_call // (USUAL_FRONT * max(len(engine.line), 1))
+    return max(1, min(-(-turns // ROUNDS_PER_SURVIVOR), longest))
+
+
 def scan(engine: Engine, grid: Grid, start: np.ndarray, turns: int) -> Fates:
     tracked = engine.track(start, turns, path_length=False)
     return Fates(tracked.turns_survived.reshape(grid.shape), tracked.lost.reshape(grid.shape))
@@ -39,8 +45,7 @@ def flood_fill(engine: Engine, grid: Grid, start: np.ndarray, turns: int) -> Fat
     ages, lost = age.reshape(grid.shape), np.zeros(grid.shape, bool)
     wanted = np.zeros(grid.shape, bool)
     wanted[:, -1] = True
-    longest = engine.work_per_call // (USUAL_FRONT * max(len(engine.line), 1))
-    step = max(1, min(-(-turns // ROUNDS_PER_SURVIVOR), longest))
+    step = round_length(engine, turns)
     with progress(what="Finding the aperture", unit="particle-turns") as bar:
         while (front := wanted & ~lost & (ages < turns)).any():
             goal = np.where(front.ravel(), np.minimum(age + step, turns), age)

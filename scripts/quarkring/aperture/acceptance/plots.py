@@ -1,146 +1,186 @@
-"""Figures of the apertures of many lattices and momentum offsets."""
+"""Figures of the dynamic apertures of many lattices, seeds and momentum offsets."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 
-from quarkring.report.style import BLACK, BLUE, PALETTE, SKY, YELLOW, figure
+from quarkring.aperture.acceptance.groups import (
+    BAND,
+    FILL,
+    IDEAL,
+    MEDIAN,
+    MM,
+    SEED,
+    conditions,
+    describe_groups,
+    short,
+    styles,
+)
+from quarkring.aperture.acceptance.search import Aperture
+from quarkring.aperture.result import dimension
+from quarkring.report.style import BLACK, GUIDE, figure
 
-MM = 1e3
-LINE_COLOURS = [colour for colour in PALETTE if colour != YELLOW]  # too pale for a thin line
-MOST_LINES = len(LINE_COLOURS)  # more lattices than this are drawn as bands
-BANDS = ((5, 95, 0.3), (25, 75, 0.6))  # percentiles and opacity
 BAND_RAYS = 181  # in the half plane
 MOST_MAPS = 6
-LONGEST_NAME = 36
+CASE = ["group", "lattice", "dp"]
+X_LABEL, Y_LABEL = "x from the closed orbit (mm)", "y (mm)"
 
 
-def plot_overlay(path: str | Path, points: pd.DataFrame) -> None:
-    """A panel for each `dp`: the boundary of each lattice, or percentile bands over many."""
-    lattices = list(points["lattice"].unique())
-    offsets = sorted(points["dp"].unique())
+def draw_result(axes: Axes, found: Aperture, **line: Any) -> None:
+    """`line` goes to Matplotlib's `plot`, as `label` or `color` would."""
+    _draw_boundary(axes, _whole(found.points), **line)
+    beta = found.optics.beta if found.optics else ()
+    tracked = conditions(found.turns, dimension(found.six_d), found.location, beta)
+    axes.set(xlabel=X_LABEL, ylabel=Y_LABEL, title=f"{_offset(found.dp)}, {tracked}")
+
+
+def plot_overlay(
+    path: str | Path, points: pd.DataFrame, summary: pd.DataFrame, required: Mapping[str, float]
+) -> None:
+    """A panel for each `dp`, with each group's ideal ring, seeds and chamber."""
+    offsets = sorted(summary["dp"].unique())
     both_halves = bool((points["y"] < 0).any())
     columns = len(offsets) if len(offsets) <= 3 else min(int(np.ceil(len(offsets) ** 0.5)), 4)
     rows = -(-len(offsets) // columns)
-    width = {1: 6.4, 2: 4.4, 3: 3.3, 4: 2.7}[columns]
-    height = width * (0.75 if both_halves else 0.56)
-    with figure(path, width * columns, height * rows + 1.0) as canvas:
+    width = {1: 7.2, 2: 4.4, 3: 3.3, 4: 2.7}[columns]
+    height = width * (0.62 if both_halves else 0.5) * rows + 1.2 + 0.2 * summary["group"].nunique()
+    keys = {}
+    with figure(path, width * columns, height) as canvas:
         panels = canvas.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).ravel()
-        for axes, dp in zip(panels, offsets, strict=False):
-            boundaries = {
-                name: _whole(boundary) if both_halves else boundary.sort_values("angle")
-                for name, boundary in points[points["dp"] == dp].groupby("lattice", sort=False)
-            }
-            if len(lattices) > MOST_LINES:
-                _draw_bands(axes, list(boundaries.values()), both_halves)
-            else:
-                for name, boundary in boundaries.items():
-                    _draw_boundary(axes, boundary, LINE_COLOURS[lattices.index(name)])
+        for number, (axes, dp) in enumerate(zip(panels, offsets, strict=False)):
+            for group, style in styles(summary["group"]).items():
+                cases, own = (t[(t["group"] == group) & (t["dp"] == dp)] for t in (summary, points))
+                edges = {name: _whole(edge) for name, edge in own.groupby("lattice")}
+                _draw_group(axes, cases, edges, style)
+                if not dp and (chamber := _draw_chamber(axes, cases, style["color"])):
+                    keys["chamber"] = chamber
+            if box := _draw_required(axes, required):
+                keys["required"] = box
             axes.plot(0, 0, "+", color=BLACK, clip_on=False)
-            axes.set_title(f"dp = {100 * dp:+.3g}%" if dp else "on momentum")
-        for index in range(len(offsets), len(panels)):
-            panels[index].remove()
-            panels[index - columns].tick_params(labelbottom=True)
+            axes.set_title(_offset(dp))
+            if number + columns >= len(offsets):
+                axes.set_xlabel(X_LABEL)
+                axes.tick_params(labelbottom=True)
+        for axes in panels[len(offsets) :]:
+            axes.remove()
         if not both_halves:
             panels[0].set_ylim(bottom=0)
-        canvas.supxlabel("x from the closed orbit (mm)", size="medium")
-        canvas.supylabel("y (mm)", size="medium")
-        if len(lattices) > MOST_LINES:
-            keys = panels[0].get_legend_handles_labels()[0]
-        else:
-            keys = [
-                Line2D([], [], color=colour, label=_short(name))
-                for name, colour in zip(lattices, LINE_COLOURS, strict=False)
-            ]
-        canvas.legend(
-            handles=keys, loc="outside upper center", ncols=_legend_columns(keys, width * columns)
-        )
+        canvas.supylabel(Y_LABEL, size="medium")
+        describe_groups(canvas, summary, keys.values())
 
 
-def plot_survival(
-    path: str | Path, survival: pd.DataFrame, points: pd.DataFrame, turns: int
+def _draw_group(
+    axes: Axes, cases: pd.DataFrame, edges: Mapping[Any, pd.DataFrame], style: dict[str, Any]
 ) -> None:
+    """A seed that is not among the `edges` has failed, and has a radius of zero."""
+    for name in cases.loc[cases["ideal"], "lattice"]:
+        if name in edges:
+            _draw_boundary(axes, edges[name], **style, **IDEAL)
+    seeds, colour = cases.loc[~cases["ideal"], "lattice"], style["color"]
+    if not (working := [edges[name] for name in seeds if name in edges]):
+        return
+    for edge in working:
+        _draw_boundary(axes, edge, color=colour, **SEED)
+    # Evenly spaced once the aperture is scaled to a circle, or a flat one would lose its tips.
+    x_reach, y_reach = pd.concat(working)[["x", "y"]].abs().max()
+    phases = np.linspace(-np.pi, np.pi, 2 * BAND_RAYS - 1)
+    angles = np.arctan2(y_reach * np.sin(phases), x_reach * np.cos(phases))
+    radii = np.zeros((len(seeds), len(angles)))
+    radii[: len(working)] = [MM * _radii(edge, angles) for edge in working]
+    unit = np.array([np.cos(angles), np.sin(angles)])
+    inner, outer = (unit * edge for edge in np.percentile(radii, BAND, axis=0))
+    axes.fill(*np.hstack([inner, outer[:, ::-1]]), color=colour, **FILL)
+    axes.plot(*unit * np.median(radii, axis=0), color=colour, **MEDIAN)
+
+
+def _draw_chamber(axes: Axes, cases: pd.DataFrame, colour: str) -> Rectangle | None:
+    """The walls as linear motion would meet them. One far outside the aperture is left out."""
+    first = cases.sort_values("ideal", ascending=False, kind="stable").iloc[0]
+    reach = np.array([max(-first["extreme_x_min"], first["extreme_x_max"]), first["extreme_y"]])
+    walls = first[["chamber_x", "chamber_y"]].to_numpy(float)
+    near = walls < 3 * reach
+    if not near.any():
+        return None
+    x, y = MM * np.where(near, walls, 1.0)
+    look: dict[str, Any] = {"fill": False, "ls": ":", "lw": 1.2}
+    axes.add_artist(Rectangle((-x, -y), 2 * x, 2 * y, color=colour, **look))
+    axes.update_datalim(np.outer([-1, 1], near * [x, y]))
+    return Rectangle((0, 0), 1, 1, color=GUIDE, label="chamber", **look)
+
+
+def _draw_required(axes: Axes, required: Mapping[str, float]) -> Any:
+    places = [(required[name], 0.0) for name in ("x_min", "x_max") if name in required]
+    places += [(0.0, required["y_max"])] if "y_max" in required else []
+    if not places:
+        return None
+    x, y = MM * np.transpose(places)
+    return axes.plot(x, y, "*", color=BLACK, ms=9, zorder=5, clip_on=False, label="required")[0]
+
+
+def plot_survival(path: str | Path, survival: pd.DataFrame, points: pd.DataFrame) -> None:
     """The turns that each tracked point survived, for the first few cases."""
-    cases = list(survival.groupby(["lattice", "dp"], sort=False))[:MOST_MAPS]
+    cases = list(survival.groupby(CASE, sort=False))[:MOST_MAPS]
+    edges = dict(list(points.groupby(CASE)))
     columns = min(len(cases), 2)
     rows, width = -(-len(cases) // columns), {1: 6.4, 2: 4.6}[columns]
-    scale = LogNorm(1, max(turns, 2))
-    with figure(path, width * columns + 1, 0.6 * width * rows + 0.4) as canvas:
+    scale = LogNorm(1, max(survival["turns"].max(), 2))
+    with figure(path, width * columns + 1, 0.6 * width * rows + 0.6) as canvas:
         panels = canvas.subplots(rows, columns, squeeze=False).ravel()
-        for axes, ((lattice, dp), case) in zip(panels, cases, strict=False):
-            lived = case["turns_survived"].clip(lower=1)
-            dots = axes.scatter(
-                MM * case["x"],
-                MM * case["y"],
-                width**2 / 4,
-                lived,
-                norm=scale,
-                cmap="viridis",
-                lw=0,
-            )
-            edge = points[(points["lattice"].astype(str) == str(lattice)) & (points["dp"] == dp)]
-            _draw_boundary(axes, _whole(edge) if (edge["y"] < 0).any() else edge, BLACK)
-            axes.set_title(f"{_short(lattice)}, dp = {100 * dp:.3g}%")
+        for axes, (key, case) in zip(panels, cases, strict=False):
+            x, y, lived = MM * case["x"], MM * case["y"], case["turns_survived"].clip(lower=1)
+            dots = axes.scatter(x, y, width**2 / 4, lived, norm=scale, lw=0, rasterized=True)
+            edge = edges[key]
+            _draw_boundary(axes, _whole(edge) if (y < 0).any() else edge, color=BLACK, lw=1.1)
+            first = case.iloc[0]
+            tracked = conditions(first["turns"], first["dimension"], first["location"])
+            axes.set_title(f"{short(first['lattice'])}, {_offset(first['dp'])}\n{tracked}")
         for axes in panels[len(cases) :]:
             axes.remove()
         canvas.colorbar(dots, ax=list(panels[: len(cases)]), label="turns survived")
-        canvas.supxlabel("x from the closed orbit (mm)", size="medium")
-        canvas.supylabel("y (mm)", size="medium")
+        canvas.supxlabel(X_LABEL, size="medium")
+        canvas.supylabel(Y_LABEL, size="medium")
 
 
 def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
-    """Against `dp`: the aperture on the x axis on both sides, that on the y axis, and the area."""
-    table = summary.dropna(subset="area")
-    lattices = list(table["lattice"].unique())
-    table = table.sort_values("dp")
-    table = table.assign(
-        dp=100 * table["dp"],
-        right=MM * table["x_max"],
-        left=MM * table["x_min"],
-        up=MM * table["y_max"],
-        area=MM**2 * table["area"],
-        area_err=MM**2 * table["area_err"],
-    )
-    with figure(path, 10, 3.7) as canvas:
+    """Against `dp`: the aperture on the x axis on both sides, that on the y axis, and the area.
+
+    A case that failed is a gap in its own curve, and zero in the percentiles.
+    """
+    with figure(path, 10, 4.0 + 0.2 * summary["group"].nunique()) as canvas:
         horizontal, vertical, area = canvas.subplots(1, 3, sharex=True)
-        curves = ((horizontal, "right"), (horizontal, "left"), (vertical, "up"), (area, "area"))
-        for axes, column in curves:
-            if len(lattices) > MOST_LINES:
-                _draw_spread(axes, table.pivot(index="lattice", columns="dp", values=column))
-                continue
-            for name, colour in zip(lattices, LINE_COLOURS, strict=False):
-                own = table[table["lattice"] == name]
-                error = own["area_err"] if column == "area" else None
-                axes.errorbar(
-                    own["dp"], own[column], error, fmt="o-", ms=3, color=colour, label=_short(name)
-                )
-        if table["dp"].nunique() == 1:
-            area.set_xticks(table["dp"].unique())
+        curves = {"x_min": horizontal, "x_max": horizontal, "y_max": vertical, "area": area}
+        for group, style in styles(summary["group"]).items():
+            own, colour = summary[summary["group"] == group], style["color"]
+            for column, axes in curves.items():
+                table = own.pivot(index="dp", columns=["ideal", "lattice"], values=column)
+                table *= MM**2 if column == "area" else MM
+                dp, ideal = 100 * table.index, table.columns.get_level_values("ideal").to_numpy()
+                axes.plot(dp, table.loc[:, ideal], marker="o", ms=3, **style, **IDEAL)
+                if not ideal.all():
+                    seeds = table.loc[:, ~ideal]
+                    axes.plot(dp, seeds, marker=".", ms=2, color=colour, **SEED)
+                    low, high, median = np.percentile(seeds.fillna(0), [*BAND, 50], axis=1)
+                    axes.fill_between(dp, low, high, color=colour, **FILL)
+                    axes.plot(dp, median, color=colour, **MEDIAN)
         horizontal.axhline(0, color=BLACK, lw=0.6)
         horizontal.set_ylabel("x on the axis (mm)")
         vertical.set(ylabel="y on the axis, nearer side (mm)", ylim=(0, None))
         area.set(ylabel="area (mm²)", ylim=(0, None))
-        for axes in (vertical, area):
-            axes.set_ylim(top=1.05 * axes.get_ylim()[1])
-        canvas.supxlabel("momentum offset dp (%)", size="medium")
-        keys = area.get_legend_handles_labels()[0]
-        canvas.legend(handles=keys, loc="outside upper center", ncols=_legend_columns(keys, 10))
+        area.update_datalim([(100 * dp, 0) for dp in summary["dp"].unique()])
+        area.autoscale_view(scaley=False)
+        for axes in (horizontal, vertical, area):
+            axes.set_xlabel("momentum offset δ (%)")
+        describe_groups(canvas, summary)
 
 
-def _short(name: object) -> str:
-    """The end of a long name, which is where the variants of one lattice differ."""
-    text = str(name)
-    text = text if len(text) <= LONGEST_NAME else "…" + text[1 - LONGEST_NAME :]
-    return f" {text}" if text.startswith("_") else text  # a legend hides names that start so
-
-
-def _legend_columns(keys: list, width: float) -> int:
-    inches = 0.7 + 0.065 * max(len(key.get_label()) for key in keys)
-    return max(1, min(len(keys), int(width / inches)))
+def _offset(dp: float) -> str:
+    return f"δ = {100 * dp:+.3g}%" if dp else "on momentum"
 
 
 def _whole(boundary: pd.DataFrame) -> pd.DataFrame:
@@ -164,33 +204,5 @@ def _radii(boundary: pd.DataFrame, angles: np.ndarray) -> np.ndarray:
     return near * far * np.sin(behind + ahead) / (near * np.sin(behind) + far * np.sin(ahead))
 
 
-def _draw_boundary(axes: Axes, boundary: pd.DataFrame, colour: str) -> None:
-    axes.plot(MM * boundary["x"], MM * boundary["y"], color=colour, lw=1.1)
-
-
-def _draw_bands(axes: Axes, boundaries: list[pd.DataFrame], both_halves: bool) -> None:
-    # Evenly spaced once the aperture is scaled to a circle, or a flat one would lose its tips.
-    x_reach, y_reach = pd.concat(boundaries)[["x", "y"]].abs().max()
-    phases = np.linspace(-np.pi if both_halves else 0, np.pi, BAND_RAYS * (1 + both_halves))
-    angles = np.arctan2(y_reach * np.sin(phases), x_reach * np.cos(phases))
-    radii = MM * np.array([_radii(_whole(boundary), angles) for boundary in boundaries])
-    unit = np.array([np.cos(angles), np.sin(angles)])
-    for low, high, opacity in BANDS:
-        inner, outer = (unit * edge for edge in np.percentile(radii, [low, high], axis=0))
-        outline = np.hstack([inner, outer[:, ::-1]])
-        axes.fill(*outline, color=SKY, alpha=opacity, lw=0, label=f"{low}% to {high}%")
-    axes.plot(*unit * np.median(radii, axis=0), color=BLUE, label=f"median of {len(radii)}")
-    axes.plot(*unit * radii.min(axis=0), color=BLACK, lw=0.7, ls=":", label="smallest")
-
-
-def _draw_spread(axes: Axes, values: pd.DataFrame) -> None:
-    """`values` has a row for each lattice and a column for each offset."""
-    dp = values.columns.to_numpy(float)
-    for low, high, opacity in BANDS:
-        limits = np.nanpercentile(values, [low, high], axis=0)
-        label = f"{low}% to {high}%"
-        if len(dp) > 1:
-            axes.fill_between(dp, *limits, color=SKY, alpha=opacity, lw=0, label=label)
-        else:
-            axes.vlines(dp, *limits, color=SKY, alpha=opacity, lw=12, label=label)
-    axes.plot(dp, values.median(), "o-", ms=3, color=BLUE, label=f"median of {len(values)}")
+def _draw_boundary(axes: Axes, boundary: pd.DataFrame, **line: Any) -> None:
+    axes.plot(MM * boundary["x"], MM * boundary["y"], **line)

@@ -9,21 +9,25 @@ import at
 import numpy as np
 import pandas as pd
 
+from quarkring.aperture.acceptance.cases import Case
 from quarkring.aperture.acceptance.flood_fill import Fates, flood_fill, scan
 from quarkring.aperture.acceptance.grid import Grid
 from quarkring.aperture.acceptance.launch import NEAREST, find_range, nothing_survives
+from quarkring.aperture.lattice.chamber import StartOptics, start_optics
+from quarkring.aperture.result import Plottable, location
 from quarkring.aperture.tracking.audit import audit as audit_tracker
 from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.errors import UserError, check_choice, check_count
 
 METHODS = {"search": flood_fill, "scan": scan}
+TOTALS = ("area", "area_err", "x_min", "x_max", "y_max", "particle_turns", "range_turns", "seconds")
 WIDENING = 1.5
 LARGEST_RANGE = 2.0  # m
 LEAST_FILLING = 0.4  # of its range that the longest ray must reach, or the range is narrowed
 
 
 @dataclass(frozen=True)
-class Aperture:
+class Aperture(Plottable):
     """Lengths are metres from the closed orbit, and errors are standard deviations."""
 
     angles: np.ndarray  # atan2(y, x) of each ray, ascending
@@ -40,8 +44,20 @@ class Aperture:
     range_turns: int  # spent on finding a range that holds the aperture
     seconds: float
     six_d: bool
+    turns: int
+    dp: float = 0.0
+    location: str = location(None)
+    optics: StartOptics | None = None  # there
     warnings: tuple[str, ...] = ()  # reasons not to rely on it, as sentences
     audit: dict[str, Any] | None = None
+
+    _drawn_by = ("acceptance.plots", "draw_result")
+
+    @property
+    def acceptance(self) -> np.ndarray:
+        """The invariants in m·rad of the nearer edge on the x axis, and of that on the y axis."""
+        assert self.optics
+        return np.asarray(self.optics.gamma * np.square([min(-self.x_min, self.x_max), self.y_max]))
 
     @property
     def points(self) -> pd.DataFrame:
@@ -55,6 +71,20 @@ class Aperture:
                 "radius_err": self.radii_err,
             }
         )
+
+    def as_case(self) -> Case:
+        """For the tables of the workflow."""
+        points, optics = self.points, self.optics
+        assert optics
+        summary = {name: getattr(self, name) for name in TOTALS} | {
+            "extreme_x_min": points["x"].min(),
+            "extreme_x_max": points["x"].max(),
+            "extreme_y": points["y"].abs().max(),
+        }
+        pairs = {"acceptance": self.acceptance, "beta": optics.beta, "chamber": optics.chamber}
+        summary |= {f"{name}_{'xy'[k]}": pair[k] for name, pair in pairs.items() for k in (0, 1)}
+        tables = {"points": points, "losses": self.inner_losses, "survival": self.survival}
+        return Case(summary | {"warning": " ".join(self.warnings)}, tables, self.audit)
 
 
 def find_aperture(
@@ -96,8 +126,14 @@ def find_aperture(
         found = replace(found, audit=audit_tracker(tracker, tracker.start(x, y, reach.y), turns))
     for sentence in found.warnings:
         warnings.warn(sentence, stacklevel=2)
-    range_turns = found.range_turns + reach.particle_turns
-    return replace(found, range_turns=range_turns, seconds=time.perf_counter() - began)
+    return replace(
+        found,
+        dp=tracker.dp,
+        location=location(observe),
+        optics=start_optics(tracker.ring),
+        range_turns=found.range_turns + reach.particle_turns,
+        seconds=time.perf_counter() - began,
+    )
 
 
 def measure(tracker: Tracker, grid: Grid, turns: int, method: str = "search") -> Aperture:
@@ -138,6 +174,7 @@ def measure(tracker: Tracker, grid: Grid, turns: int, method: str = "search") ->
         range_turns=range_turns,
         seconds=time.perf_counter() - began,
         six_d=tracker.six_d,
+        turns=turns,
         warnings=tuple(tracker.warnings(turns)),
     )
 

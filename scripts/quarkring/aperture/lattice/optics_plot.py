@@ -23,7 +23,7 @@ def plot_optics(path: str | Path, ring: at.Lattice) -> None:
     _, _, along = fine.get_optics(range(len(fine) - len(ring) + len(cell) + 1))
     with figure(path, 7.6, 4.4) as canvas:
         magnets, beta, dispersion = canvas.subplots(3, sharex=True, height_ratios=[1, 5, 3])
-        _draw_magnets(magnets, cell)
+        draw_magnets(magnets, cell)
         beta.plot(along.s_pos, along.beta[:, 0], color=BLUE, lw=1.2, label="horizontal β")
         beta.plot(along.s_pos, along.beta[:, 1], color=VERMILION, lw=1.2, label="vertical β")
         beta.set(ylabel="β (m)", ylim=(0, None))
@@ -46,7 +46,7 @@ def _sliced(cell: at.Lattice, step: float) -> at.Lattice:
     return sliced
 
 
-def _draw_magnets(axes: Axes, cell: at.Lattice) -> None:
+def draw_magnets(axes: Axes, cell: at.Lattice) -> None:
     """Bends on the line; focusing quadrupoles and sextupoles above it, defocusing ones below."""
     starts = cell.get_s_pos(range(len(cell)))
     total_bend = sum(getattr(element, "BendingAngle", 0) for element in cell)

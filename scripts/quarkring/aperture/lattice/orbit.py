@@ -79,7 +79,7 @@ def synchronous_orbit(ring: at.Lattice) -> tuple[np.ndarray, float]:
         if np.isfinite(matrix).all() and not _grows(matrix):
             return orbit, _synchrotron_tune(matrix)
         unstable = True
-    closed_orbit(_in_4d(ring))  # which names a transverse cause
+    closed_orbit(in_4d(ring))  # which names a transverse cause
     if unstable:
         raise UserError(
             f"{_called(ring)} is unstable in 6D; check its cavities and damping partition, or "
@@ -156,14 +156,14 @@ def dispersive_offset(ring: at.Lattice, dp: float) -> np.ndarray:
     """
     if not dp:
         return np.zeros(6)
-    ring = _in_4d(without_apertures(ring))
+    ring = in_4d(without_apertures(ring))
     centre, orbit = closed_orbit(ring), search_orbit(ring, dp=dp)
     if orbit is None:
         return np.asarray((closed_orbit(ring, SMALL_DP) - centre) * dp / SMALL_DP)
     return np.asarray(orbit - centre)
 
 
-def _in_4d(ring: at.Lattice) -> at.Lattice:
+def in_4d(ring: at.Lattice) -> at.Lattice:
     return ring.disable_6d(at.LongtMotion, copy=True)
 
 

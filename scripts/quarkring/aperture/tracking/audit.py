@@ -7,7 +7,7 @@ import numpy as np
 from quarkring.aperture.tracking.engine import Engine
 from quarkring.aperture.tracking.fast_engine import FastEngine
 from quarkring.aperture.tracking.tracker import Tracker
-from quarkring.errors import UserError
+from quarkring.errors import AuditError
 
 COORDINATE_TURNS = 3
 TOLERANCE = 1e-10  # m and rad; rounding errors leave about 10⁻¹⁵
@@ -53,7 +53,3 @@ def audit(tracker: Tracker, start: np.ndarray, turns: int) -> dict[str, Any] | N
         "fate_turns": turns,
         "left_to_at": fast.left_to_at,
     }
-
-
-class AuditError(UserError):
-    """Unlike a lattice with no aperture, this is no finding, and stops the run."""

@@ -8,6 +8,7 @@ import at
 import numpy as np
 from at.tracking.atpass import atpass
 
+from quarkring.aperture.result import Plottable
 from quarkring.errors import UserError
 from quarkring.progress import progress
 
@@ -19,11 +20,13 @@ NOT_RECORDED = np.empty((0, 0, 6))
 
 
 @dataclass(frozen=True)
-class Tracked:
+class Tracked(Plottable):
     coordinates: np.ndarray  # (6, particles) after the last turn; NaN for a lost particle
     turns_survived: np.ndarray  # full turns completed; all of them by a survivor
     # (6, particles, turns) after each turn, if recorded; NaN from the turn of loss
     trajectory: np.ndarray | None = None
+
+    _drawn_by = ("tracking.plots", "draw_result")
 
     @property
     def lost(self) -> np.ndarray:

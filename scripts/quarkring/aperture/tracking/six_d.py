@@ -96,7 +96,7 @@ def _switch_on_as_in(ring: at.Lattice, given: at.Lattice) -> list[str]:
 def _switch_on_as_usual(ring: at.Lattice) -> list[str]:
     for element in ring:
         if element.PassMethod in SAME_FIELD:
-            _use_integrator(element)
+            use_integrator(element)
     kept = [(each, each.PassMethod) for each in ring if each.PassMethod in CANNOT_RADIATE]
     ring.enable_6d(collective_pass=None, diffusion_pass=None, simplequantdiff_pass=None)
     for element, method in kept:
@@ -128,7 +128,7 @@ def _set_voltage(ring: at.Lattice, voltage: float) -> None:
         cavity.Voltage = voltage * (cavity.Voltage / total if total else 1 / len(main))
 
 
-def _use_integrator(magnet: at.Element) -> None:
+def use_integrator(magnet: at.Element) -> None:
     """A linear pass heeds only the gradient, the bend's edges and its error of field."""
     given = vars(magnet)
     gradient = given["PolynomB"][1] if "PolynomB" in given else given.get("K", 0.0)

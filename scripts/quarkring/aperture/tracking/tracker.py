@@ -34,7 +34,7 @@ from quarkring.errors import UserError, check_choice, check_count, check_positiv
 # starts above it by as much as in AT's acceptance, or by a small share of a lower aperture.
 OFF_MID_PLANE, SHARE_OF_HEIGHT = 1e-6, 1e-3
 SAME_PLACE = 1e-6  # m; nearer than this to the end of an element, a position is at that end
-FEWEST_PERIODS = 3  # of the synchrotron motion, for a 6D aperture to be trusted
+FEWEST_PERIODS = 2.5  # of the synchrotron motion, for a 6D aperture to be trusted
 LONGEST_PERIOD = 20_000  # turns; a flat RF potential has no period
 MIRROR = np.array([1, 1, -1, -1, 1, 1])[:, None]
 
@@ -151,6 +151,11 @@ class Tracker:
             moving = part.track(moving, 1).coordinates
             seen.append(moving[:, 1:] - moving[:, :1])
         return np.stack(seen, axis=2)
+
+    def part(self, first: int, last: int) -> Engine:
+        """An engine for the elements of `ring` from `first` up to `last`, in the first turn."""
+        line = [self.ring[index] for index in range(first, last)]
+        return make_engine(self._engine_name, self.ring, line, 1)
 
     def excursion(self, coordinates: np.ndarray, turns: int) -> np.ndarray:
         """Each particle's largest |x| or |y| anywhere in the ring over its next turns."""

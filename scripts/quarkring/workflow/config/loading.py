@@ -9,6 +9,7 @@ import yaml
 
 from quarkring.errors import UserError
 from quarkring.schema import nearest, validated
+from quarkring.workflow.config.rings import BuiltinConfig
 from quarkring.workflow.config.scans import MERGES
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.config.specs import merged, spec_class
@@ -18,11 +19,24 @@ from quarkring.yaml_limits import children, compose_bounded
 def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
     given = merged(base, changes)
     _leave_out_track_models(given, changes)
+    given["aperture"] = _without_auto(given["aperture"])
     _refuse_clashing_scans(base["studies"]["scans"], given["studies"])
     config: Config = validated(Config.model_validate, given)
     for study in ("tagging", "aperture"):
         _refuse_misspelt_models(study, base[study], given[study], getattr(config, study).run)
     return config
+
+
+def _without_auto(aperture: Any) -> Any:
+    """Seeds, lifetime and maps need RF and can take hours, so a user must ask for them."""
+    if not isinstance(aperture, dict) or not isinstance(aperture["on_builtin"], dict):
+        return aperture
+    builtin = aperture["lattice"] in ("builtin", ["builtin"])
+    return aperture | {
+        key: aperture["on_builtin"][key] if builtin else None
+        for key in BuiltinConfig.model_fields
+        if str(aperture[key]).lower() == "auto"
+    }
 
 
 def _refuse_clashing_scans(defaults: dict[str, Any], studies: Any) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,16 @@ from quarkring.schema import (
     Word,
     key_fault,
     nearest,
+)
+from quarkring.workflow.config.rings import (
+    BuiltinConfig,
+    Errors,
+    FrequencyMap,
+    Lattices,
+    Lifetime,
+    LoadConfig,
+    RequiredConfig,
+    Turns,
 )
 from quarkring.workflow.config.scans import StudiesConfig
 from quarkring.workflow.config.specs import AnySpec
@@ -126,20 +136,10 @@ class TaggingConfig(StudyConfig):
             )
 
 
-class LoadConfig(ConfigSection):
-    energy: Annotated[Real, Field(ge=1e6)] | None = None  # eV
-    harmonic_number: Count | None = None
-    periodicity: Count | None = None
-    use: str | None = None
-    ignore: Texts | None = None
-    trust: bool | None = None
-    time_limit: Positive | None = None  # seconds
-
-
 class ApertureConfig(StudyConfig):
-    lattice: Annotated[Texts, Field(min_length=1)]
+    lattice: Lattices
     load: LoadConfig
-    turns: Annotated[Count, Field(ge=2, le=10_000_000)]
+    turns: Turns
     particles: Annotated[Rows, Field(le=10_000_000)]
     rays: Annotated[Count, Field(ge=3, le=1000)]
     dp: Annotated[list[Annotated[Real, Field(gt=-0.5, lt=0.5)]], Listed, Field(min_length=1)]
@@ -148,12 +148,13 @@ class ApertureConfig(StudyConfig):
     observe: Real | str | None
     physical_apertures: bool
     method: Annotated[Literal["search", "scan"], Word]
+    required: RequiredConfig
+    on_builtin: BuiltinConfig
+    errors: Errors
+    lifetime: Lifetime
+    frequency_map: FrequencyMap
 
     nested = dict.fromkeys(LoadConfig.model_fields, "load")
-
-    @property
-    def tracking(self) -> dict[str, Any]:
-        return self.model_dump(include={"six_d", "rf_voltage", "observe", "physical_apertures"})
 
     @model_validator(mode="after")
     def _enough_particles(self) -> Self:
@@ -162,14 +163,6 @@ class ApertureConfig(StudyConfig):
                 "particles",
                 f"{self.particles:,} leave none to test after n_train {self.n_train:,} and "
                 f"n_validation {self.n_validation:,}; raise it, or lower those.",
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _voltage_acts(self) -> Self:
-        if self.rf_voltage and not self.six_d:
-            raise key_fault(
-                "rf_voltage", "it has no effect in 4D; set six_d to true, or remove it."
             )
         return self
 

@@ -6,9 +6,10 @@ from functools import cached_property
 from quarkring.aperture.study.features import FEATURES
 from quarkring.learn.spec import Spec
 from quarkring.resources import fixed_resources
+from quarkring.workflow.config.rings import BuiltinConfig
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.plan.pages import plan_section
-from quarkring.workflow.plan.rings import SECONDS_PER_TURN, lattices, plan_ring, ring_files
+from quarkring.workflow.plan.rings import SECONDS_PER_TURN, plan_lattices, ring_files
 from quarkring.workflow.plan.steps import Step, Steps
 from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
 
@@ -19,8 +20,8 @@ TABLES = ("summary.csv", "predictions.parquet", "boundaries.csv")
 class AperturePlan:
     def __init__(self, steps: Steps, config: Config) -> None:
         self.steps, self.config, self.settings = steps, config, config.aperture
-        self.lattice, file = next(iter(lattices(self.settings).items()))
-        self.ring = plan_ring(steps, self.settings, file)
+        self.lattice = plan_lattices(steps, self.settings)[0]
+        self.ring = self.lattice.ring
         self.launch, self.tracks = self._tracks()
         self.particles = steps.add("particles", "all", {}, after=self.tracks)
         self.models = {
@@ -37,9 +38,11 @@ class AperturePlan:
 
     @cached_property
     def section(self) -> Step:
-        shown = self.settings.model_dump(exclude={"models", "method"})
+        shown = self.settings.model_dump(
+            exclude={"models", "method", "required", "on_builtin", *BuiltinConfig.model_fields}
+        )
         shown |= self.config.model_dump(include={"seed", "engine"})
-        shown |= {"lattice": self.lattice, "dp": self.settings.dp[0]}
+        shown |= self.lattice.options | {"lattice": self.lattice.name, "dp": self.settings.dp[0]}
         after = [self.ring, self.launch, self.particles, self._accuracy, self._figures]
         files = ring_files(self.ring)
         return plan_section(self.steps, "aperture", {"config": shown}, after, self.models, files)
@@ -70,12 +73,13 @@ class AperturePlan:
 
     def _tracks(self) -> tuple[Step, list[Step]]:
         given, add, engine = self.settings, self.steps.add, self.config.engine
-        tracking = given.tracking | {"dp": given.dp[0], "engine": engine}
-        common = {"tracking": tracking, "turns": given.turns}
+        tracking = self.lattice.tracking | {"dp": given.dp[0], "engine": engine}
+        each = self.lattice.options["turns"]
+        common = {"tracking": tracking, "turns": each}
         layout = common | {"particles": given.particles, "rays": given.rays}
-        resources = fixed_resources(300, 100 * given.turns * SECONDS_PER_TURN)
+        resources = fixed_resources(300, 100 * each * SECONDS_PER_TURN)
         launch = add("launch", str(given.particles), layout, after=[self.ring], resources=resources)
-        turns = given.particles * given.turns
+        turns = given.particles * each
         jobs = min(math.ceil(turns / TURNS_PER_JOB[engine]), given.particles // 10, 500)
         return launch, [
             add(

@@ -11,17 +11,9 @@ from quarkring.workflow.digests import checksum
 from quarkring.workflow.plan.steps import Step, Steps, with_ancestors
 from quarkring.workflow.plan.training import PlannedModel
 
-LISTED_LIBRARIES = (
-    "numba",
-    "sklearn",
-    "lightgbm",
-    "qiskit",
-    "qiskit_aer",
-    "thewalrus",
-    "at",
-    "cpymad",
-    "pythia8mc",
-)
+TRACKING_LIBRARIES = ("numba", "at", "cpymad")
+OTHER_LIBRARIES = ("sklearn", "lightgbm", "qiskit", "qiskit_aer", "thewalrus", "pythia8mc")
+ONLY_TRACKING = ("boundary_section", "lifetime_section", "frequency_map_section")
 
 
 def plan_section(
@@ -62,9 +54,10 @@ def plan_section(
 
 def plan_page(steps: Steps, rule: str, label: str, sections: Sequence[Step]) -> Step:
     versions = {"Python": platform.python_version(), "quarkring": __version__}
-    versions |= sorted(library_versions(LISTED_LIBRARIES).items())
+    quantum = any(section.rule not in ONLY_TRACKING for section in sections)
+    versions |= sorted(library_versions(TRACKING_LIBRARIES + OTHER_LIBRARIES * quantum).items())
     jobs = sorted([step.rule, step / "benchmark.tsv"] for step in with_ancestors(sections))
-    settings = {"versions": versions, "benchmarks": jobs}
+    settings = {"versions": versions, "benchmarks": jobs, "quantum": quantum}
     return steps.add(
         rule, label, settings, after=sections, files=_templates(steps, "page"), script="page"
     )

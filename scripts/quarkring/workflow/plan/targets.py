@@ -11,12 +11,15 @@ from quarkring.workflow.config.loading import load_config
 from quarkring.workflow.plan.aperture import AperturePlan
 from quarkring.workflow.plan.apply import ApplyPlan
 from quarkring.workflow.plan.boundary import BoundaryPlan
+from quarkring.workflow.plan.frequency_map import FrequencyMapPlan
+from quarkring.workflow.plan.lifetime import LifetimePlan
 from quarkring.workflow.plan.pages import plan_page
 from quarkring.workflow.plan.steps import Step, Steps, with_ancestors
 from quarkring.workflow.plan.studies import StudiesPlan
 from quarkring.workflow.plan.tagging import TaggingPlan
 
-PAGES = ("tagging", "aperture", "boundary", "studies")  # the targets that `all` joins
+PAGES = ("tagging", "aperture", "boundary", "lifetime", "frequency_map", "studies")
+OPTIONAL = ("lifetime", "frequency_map")  # which `all` joins only if the config has them
 
 
 class Plan:
@@ -40,6 +43,14 @@ class Plan:
     @cached_property
     def boundary(self) -> BoundaryPlan:
         return BoundaryPlan(self.steps, self.config)
+
+    @cached_property
+    def lifetime(self) -> LifetimePlan:
+        return LifetimePlan(self.steps, self.config)
+
+    @cached_property
+    def frequency_map(self) -> FrequencyMapPlan:
+        return FrequencyMapPlan(self.steps, self.config)
 
     @cached_property
     def studies(self) -> StudiesPlan:
@@ -71,10 +82,11 @@ class Plan:
     def _results(self, target: str) -> dict[str, str]:
         """Each named result of a target, and the file in the cache of which it is a copy."""
         if target == "all":
-            sections = [getattr(self, name).section for name in PAGES]
+            names = [n for n in PAGES if n not in OPTIONAL or getattr(self.config.aperture, n)]
+            sections = [getattr(self, name).section for name in names]
             page = plan_page(self.steps, "report", "all", sections)
             results = {
-                path: source for name in PAGES for path, source in self.results(name).items()
+                path: source for name in names for path, source in self.results(name).items()
             }
             return results | {"results/report.html": page / "report.html"}
         plan, folder = getattr(self, target), "tagging" if target == "apply" else target

@@ -1,0 +1,78 @@
+"""The Touschek lifetime, by AT's integral of Piwinski's formula."""
+
+import warnings
+
+import at
+import numpy as np
+import pandas as pd
+
+from quarkring.aperture.lattice.equilibrium import equilibrium
+from quarkring.aperture.lattice.orbit import in_4d, without_apertures
+from quarkring.errors import UserError, check_positive
+
+PRECISION = 1e-4  # of each integral
+# Above these, a value was given in mA, pm or mm.
+LIMITS = {
+    "bunch_current": (0.2, "amperes"),
+    "emittance_y": (1e-5, "m·rad"),
+    "bunch_length": (0.5, "metres"),
+}
+
+
+class Touschek:
+    """The beam of a ring that has RF and radiation on."""
+
+    def __init__(self, ring: at.Lattice) -> None:
+        self._ring = without_apertures(ring)
+        self.beam = equilibrium(self._ring)
+
+    def bunch_length(self, bunch_current: float, z_over_n: float | None) -> float:
+        """The rms length in metres: the natural one, or as an impedance lengthens it."""
+        if not z_over_n:
+            return self.beam.bunch_length
+        check_positive("z_over_n", z_over_n)
+        length, _ = at.get_bunch_length_espread(self._ring, z_over_n, bunch_current)
+        return float(length)
+
+    def lifetime(
+        self,
+        profile: pd.DataFrame,
+        bunch_current: float,
+        emittance_y: float,
+        bunch_length: float | None = None,
+        z_over_n: float | None = None,
+    ) -> float:
+        """In seconds, from the momentum aperture at the elements of `profile`.
+
+        The current is in amperes, the emittance in m·rad, the rms length in metres and Z/n in ohms.
+        """
+        if bunch_length is not None and z_over_n:
+            raise UserError("Give bunch_length or z_over_n, from which it follows, but not both.")
+        given = {"bunch_current": bunch_current, "emittance_y": emittance_y}
+        for name, value in (given | {"bunch_length": bunch_length}).items():
+            if value is not None or name in given:
+                check_positive(name, value)
+            if (value or 0) > LIMITS[name][0]:
+                raise UserError(f"{name} is {value!r}; give it in {LIMITS[name][1]}.")
+        if len(profile) < 2:
+            raise UserError(
+                "A lifetime needs positions that span two or more elements with a length."
+            )
+        apertures = profile[["negative", "positive"]].to_numpy()
+        if not apertures.all():
+            return 0.0
+        with warnings.catch_warnings(action="ignore"):  # of the integrand's tail
+            seconds, _, _ = at.get_lifetime(
+                in_4d(self._ring),
+                emittance_y,
+                bunch_current,
+                emitx=self.beam.emittance_x,
+                sigs=bunch_length or self.bunch_length(bunch_current, z_over_n),
+                sigp=self.beam.energy_spread,
+                momap=apertures,
+                refpts=profile["index"].to_numpy(np.uint32),
+                interpolate=False,
+                epsabs=0.0,
+                epsrel=PRECISION,
+            )
+        return float(seconds)

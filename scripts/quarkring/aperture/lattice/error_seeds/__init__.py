@@ -1,0 +1,1 @@
+"""Error seeds: a ring with random errors of alignment and field, and their correction."""
