@@ -16,7 +16,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 from measure import print_table
-from quarkring.learn.stopping import log_loss
+from sklearn.metrics import log_loss
 from tracks_common import Fitted, defaults, fitted, simulated
 
 from quarkring import tagging_efficiency
@@ -79,7 +79,7 @@ def compare(dataset: Dataset) -> None:
             name,
             f"{100 * eff.value:.2f} ± {100 * eff.error:.2f}",
             lead(name, "tracks") if name != "tracks" else "",
-            f"{log_loss(test, 2 * np.arctanh(vote)):.4f}",
+            f"{log_loss(test.label, (1 + vote) / 2):.4f}",
             f"{model.seconds:.0f} s",
             f"{1e6 * tagging / len(test):.1f} µs",
         ]

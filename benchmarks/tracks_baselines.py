@@ -12,8 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from quarkring.learn.stopping import log_loss
+from sklearn.metrics import log_loss
 from tracks_common import defaults, fitted, simulated
 
 from quarkring import tagging_efficiency
@@ -68,7 +67,7 @@ def main() -> None:
         def loss(changes: dict[str, Any]) -> float:
             model = fitted(defaults(arguments.model, arguments.events) | changes, dataset)
             vote = model.vote(validation.features)
-            value = log_loss(validation, 2 * np.arctanh(vote))
+            value = log_loss(validation.label, (1 + vote) / 2)
             eff = tagging_efficiency(validation.label, vote).value
             cells = [*changes.values(), f"{value:.4f}", f"{eff:.2%}", f"{model.seconds:.0f} s"]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)

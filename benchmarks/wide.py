@@ -25,12 +25,12 @@ from quarkring.tagging.simulation import simulate
 STORED = RESOURCES.parent / "tests" / "stored" / "format-1"
 SMOKE = yaml.safe_load((RESOURCES / "presets" / "smoke.yaml").read_bytes())
 FILE_EVENTS = 10_000
-# Tracking and the baselines are other libraries' work, and at ten times would take an hour.
+# The baselines are other libraries' work, and at ten times would take an hour.
 TEN_TIMES: dict[str, Any] = {
     "boundary": {"aperture": {"turns": 10_000}},
-    "aperture": {
-        "aperture": {"particles": 50_000, "n_train": 20_000, "n_validation": 5000, "turns": 100}
-    },
+    "lifetime": {"aperture": {"turns": 10_000}},
+    "frequency_map": {"aperture": {"frequency_map": {"points": 253}}},
+    "aperture": {"aperture": {"particles": 50_000, "n_train": 20_000, "n_validation": 5000}},
     "tagging": {
         "tagging": {
             "n_train": 1_000_000,
@@ -55,6 +55,8 @@ def functions(folder: Path) -> Iterator[tuple[str, ...]]:
     frame = q.read_events([file] * 100)
     tags = np.tanh(np.random.default_rng(0).normal(frame["flavour"], 2))
     zz, gaussian = q.CircuitKernel(zz_feature_map(8)), q.GaussianKernel()
+
+    seed = q.with_errors(ring)
 
     def fitting(model: Any, table: Any) -> Callable[[int], Any]:
         return lambda n: model.fit(table[:n], flavour[:n])
@@ -96,6 +98,23 @@ def functions(folder: Path) -> Iterator[tuple[str, ...]]:
         ("`find_aperture`", "turns", 50, 1000, lambda n: q.find_aperture(ring, turns=n)),
         ("`find_aperture`", "rays", 5, 50, lambda n: q.find_aperture(ring, rays=n)),
     ]
+    cases += [
+        (
+            "`track`, 100 turns",
+            "particles",
+            1,
+            1000,
+            lambda n: q.track(ring, np.zeros((6, n)), 100),
+        ),
+        ("`momentum_aperture`", "positions", 2, 40, lambda n: q.momentum_aperture(seed, count=n)),
+        (
+            "`frequency_map`",
+            "particles",
+            1,
+            1000,
+            lambda n: q.frequency_map(ring, [1e-3] * n, 1e-3),
+        ),
+    ]
     for name, unit, small, usual, work in cases:
         times = [duration(timed(partial(work, n), 2)[0]) for n in (small, usual, 10 * usual)]
         yield name, f"{small:,} and {usual:,} {unit}", *times
@@ -127,7 +146,7 @@ def target_row(folder: Path, target: str) -> tuple[str, ...]:
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or ["functions", "boundary", "apply", "aperture", "tagging"]
+    wanted = sys.argv[1:] or ["functions", "apply", *TEN_TIMES]
     with tempfile.TemporaryDirectory() as scratch:
         if "functions" in wanted:
             headings = "function", "small and usual size", "small", "usual", "ten times"

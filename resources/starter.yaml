@@ -1,7 +1,7 @@
 # Settings for quarkring, which reads this file when it runs in this folder:
 #
 #     quarkring --cores 2            # everything, to results/report.html
-#     quarkring tagging --cores 2    # or aperture, boundary, studies, apply
+#     quarkring tagging --cores 2    # or aperture, boundary, lifetime, frequency_map, studies, apply
 #
 # What you leave out keeps its default; `quarkring path` prints the folder whose config.yaml has
 # them all. Mappings merge with the defaults and lists replace them.
@@ -26,6 +26,9 @@ aperture:
   turns: 1000              # that a stable particle survives
   dp: 0                    # relative momentum offset; `boundary` also takes a list
   rays: 50
+  # errors: {seeds: 20}    # corrected error seeds
+  # lifetime: {bunch_current: 1e-3, emittance_y: 10e-12}   # in A and m·rad; needs RF
+  # frequency_map: true
 
 studies:
   run: all                 # or tagging, aperture, or a list such as [boosting, my_scan]

@@ -16,6 +16,7 @@ PRESETS = ROOT / "resources" / "presets"
 ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 NUMBERS = [
     *("tagging/summary.csv", "tagging/bins.csv", "aperture/summary.csv", "boundary/points.csv"),
+    *("boundary/corrections.csv", "lifetime/summary.csv", "frequency_map/summary.csv"),
     *("studies/boosting.csv", "studies/training_size.csv", "studies/claims.csv"),
 ]
 

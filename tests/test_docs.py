@@ -91,4 +91,9 @@ def test_the_config_examples_run_at_toy_size(users_files):
             "studies": "studies",
         }
         targets = [tables[section] for section in block]
+        targets += [
+            name for name in ("lifetime", "frequency_map") if name in block.get("aperture", {})
+        ]
+        if "seeds" in block.get("aperture", {}).get("errors", {}):
+            block["aperture"]["errors"]["seeds"] = 2
         assert "100%" in snakemake(users_files, *targets, "--cores", "2", changes=block)

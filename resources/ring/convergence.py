@@ -1,4 +1,4 @@
-"""Print the built-in ring's optics, aperture and cost at other numbers of integration steps.
+"""Print the built-in ring's optics and aperture at other numbers of integration steps.
 
     ./run python resources/ring/convergence.py
 
@@ -33,8 +33,8 @@ def aperture(ring: at.Lattice, shift: float = 0.0) -> Aperture:
 
 def main() -> None:
     finest = aperture(with_steps(4))
-    print("| steps | tunes | chromaticities | area | edge differs by | µs per particle-turn |")
-    print("|---|---|---|---|---|---|")
+    print("| steps | tunes | chromaticities | area | edge differs by |")
+    print("|---|---|---|---|---|")
     # The edge is chaotic. Moving the grid by a hair shows how much of a difference is only that.
     cases = {"× ½": (0.5, 0), "× 1": (1, 0), "× 2": (2, 0), "× 4": (4, 0), "× 4, moved": (4, 1e-4)}
     for label, (factor, shift) in cases.items():
@@ -45,8 +45,7 @@ def main() -> None:
             f"| {label} | {figures['tune_x']:.4f}, {figures['tune_y']:.4f} "
             f"| {figures['chromaticity_x']:.2f}, {figures['chromaticity_y']:.2f} "
             f"| {found.area / finest.area:.3f} "
-            f"| {np.mean(np.abs(found.radii / finest.radii - 1)):.1%} "
-            f"| {1e6 * found.seconds / found.particle_turns:.2f} |"
+            f"| {np.mean(np.abs(found.radii / finest.radii - 1)):.1%} |"
         )
 
 

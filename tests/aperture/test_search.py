@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from matplotlib.image import imread
+from matplotlib.figure import Figure
 from scipy import ndimage
 
 from quarkring import UserError, find_aperture, load_ring
@@ -18,6 +18,7 @@ from quarkring.aperture.acceptance import plots as search_plots
 from quarkring.aperture.acceptance.flood_fill import flood_fill
 from quarkring.aperture.acceptance.grid import Grid
 from quarkring.aperture.acceptance.launch import find_range
+from quarkring.aperture.acceptance.percentiles import meets, seed_percentiles
 from quarkring.aperture.acceptance.search import measure
 from quarkring.aperture.tracking.engine import Engine
 from quarkring.aperture.tracking.tracker import Tracker
@@ -232,20 +233,56 @@ def test_a_band_is_read_off_the_straight_sides_of_a_boundary():
     assert radii == pytest.approx(1 / (np.abs(np.cos(angles)) + np.abs(np.sin(angles))))
 
 
-@pytest.mark.parametrize(("lattices", "offsets"), [(1, [0.0]), (12, [-0.01, 0.01])])
-def test_figures_are_drawn_for_few_lattices_and_for_many(tmp_path, lattices, offsets):
-    summary = pd.DataFrame(
-        [(f"seed {n}", dp, 1e-4 + 1e-6 * n, 1e-6) for n in range(lattices) for dp in offsets],
-        columns=["lattice", "dp", "area", "area_err"],
-    ).assign(x_min=-0.01, x_max=0.01, y_max=0.005)
-    points = summary.merge(pd.DataFrame({"angle": UNIT.angles}), how="cross")
-    radii = np.sqrt(points["area"] / np.pi)
-    points = points.assign(x=radii * np.cos(points["angle"]), y=radii * np.sin(points["angle"]))
-    search_plots.plot_overlay(tmp_path / "overlay.png", points)
-    search_plots.plot_momentum(tmp_path / "momentum.png", summary)
-    search_plots.plot_survival(
-        tmp_path / "survival.png", points.assign(turns_survived=9), points, 999
+def test_the_acceptance_and_the_chamber_are_in_terms_of_ats_optics():
+    ring = load_ring(BUILTIN)
+    ring.insert(4, at.Marker("pipe", EApertures=[1.5e-3, 1e-3]))
+    found = find_aperture(ring, 300, 9, observe=2.0)
+    there = ring.get_optics(4)[2].beta[0]
+    assert found.acceptance == pytest.approx(np.square([1.5e-3, 1e-3]) / there, rel=0.08)
+    assert found.optics.chamber == pytest.approx([found.x_max, found.y_max], rel=0.04)
+    axes = found.plot(Figure().subplots(), color="red")
+    assert axes.lines[0].get_xdata().max() == pytest.approx(1e3 * found.x_max)
+    assert "300 turns, 4D, at s = 2 m" in axes.get_title()
+
+
+@pytest.fixture
+def cases():
+    """An ideal ring of radius 4 that fails at one offset, and seeds of radii 1, 2 and none."""
+    radii = {"ideal": [4, np.nan, 4], "a": [1, 1, 1], "b": [2, 2, 2], "c": [np.nan] * 3}
+    table = pd.DataFrame(radii, pd.Index([0.0, 0.01, 0.02], name="dp")).rename_axis(
+        columns="lattice"
     )
-    for name in ("overlay.png", "momentum.png", "survival.png"):
-        red, _, blue, _ = imread(tmp_path / name).T
-        assert (blue - red > 0.3).sum() > 100  # the first colour, and that of the bands
+    table = table.unstack().rename("y_max").reset_index().eval("y_max = y_max / 1000")
+    return table.assign(
+        group="ring",
+        ideal=table["lattice"] == "ideal",
+        fault=np.where(table["y_max"].isna(), "unstable", ""),
+        x_min=-table["y_max"],
+        x_max=table["y_max"],
+        area=np.pi * table["y_max"] ** 2,
+        **{"turns": 9, "dimension": "4D", "location": "s = 0 m", "beta_x": 1, "beta_y": 1},
+    )
+
+
+def test_a_failed_seed_counts_as_zero_and_the_ideal_ring_does_not_count(cases):
+    cases["meets"] = meets(cases, {"x_min": -1.5e-3})
+    row = seed_percentiles(cases, ["group", "dp"], ["x_min", "y_max"]).iloc[0]
+    assert (row["seeds"], row["failed"], row["meeting"]) == (3, 1, 1 / 3)
+    assert [row["y_max_p50"], row["x_min_p5"], row["x_min_p95"]] == pytest.approx(
+        [1e-3, -1e-4, -1.9e-3]
+    )
+
+
+def test_figures_draw_that_median_and_leave_a_gap_at_a_failed_offset(cases, monkeypatch, tmp_path):
+    canvases = []
+    monkeypatch.setattr("quarkring.report.style.save", lambda canvas, _: canvases.append(canvas))
+    search_plots.plot_momentum(tmp_path, cases)
+    ideal, *_, median = (line.get_ydata() for line in canvases[0].axes[1].lines)
+    np.testing.assert_array_equal(ideal, [4, np.nan, 4])
+    np.testing.assert_array_equal(median, [1, 1, 1])
+    points = cases.dropna().merge(pd.DataFrame({"angle": UNIT.angles}), how="cross")
+    points = points.eval("x = y_max * cos(angle)").eval("y = y_max * sin(angle)")
+    walls = dict.fromkeys(["extreme_x_min", "extreme_x_max", "extreme_y", "chamber_x"], 5e-3)
+    search_plots.plot_overlay(tmp_path, points, cases.assign(chamber_y=np.inf, **walls), {})
+    radii = [np.hypot(*line.get_data()).mean() for line in canvases[1].axes[0].lines[:4]]
+    assert radii == pytest.approx([4, 1, 2, 1], rel=0.01)

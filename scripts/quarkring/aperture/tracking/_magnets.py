@@ -122,13 +122,21 @@ def radiating_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -
 
 
 @inlined
-def curved_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> None:
+def curved_magnet(
+    block: np.ndarray, end: int, values: np.ndarray, at: int, path_length: bool
+) -> None:
     """AT's E2 pass, whose drift has H = (1 + h x)(px² + py²)/2(1 + δ), and whose kick has the
     terms in h K₁ and h K₂. Its sum over multipoles is AT's, which is not quite `field`.
 
-    Parameters: the length of a step, the number of steps, h, c, K₁, K₂, n, and Bₙ, …, B₀.
+    Parameters: the length of a step, the number of steps, h, c, K₁, K₂, n ≥ 1, and Bₙ, …, B₀.
     """
     step, h, k1, k2 = values[at], values[at + 2], values[at + 4], values[at + 5]
+    radiation, top, second, order = (
+        values[at + 3],
+        values[at + 7],
+        values[at + 8],
+        int(values[at + 6]),
+    )
     for stage in range(4 * int(values[at + 1])):
         length = step * (INNER_DRIFT if 0 < stage % 4 < 3 else OUTER_DRIFT)
         strength = step * (INNER_KICK if stage % 4 == 1 else OUTER_KICK)
@@ -137,21 +145,21 @@ def curved_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
             x, px, y, py = transverse(block, v)
             inverse = load(block, v + INVERSE)
             xp, yp, reach = px * inverse, py * inverse, length + 2.0 * bend * x
-            ct = load(block, v + CT) + 0.5 * reach * (xp * xp + yp * yp)
+            gain = 0.5 * reach * (xp * xp + yp * yp)
             x = x + reach * xp + 0.5 * bend * length * (xp * xp - yp * yp)
             y = y + reach * yp * (1.0 + bend * px)
             px = px - bend * (px * xp + py * yp)
             if stage % 4 < 3:
-                by, bx = splat_doubles(values, values[at + 7]), splat_doubles(values, 0.0)
-                for term in range(at + 8, at + 8 + int(values[at + 6])):
+                by, bx = top * x + second, top * y
+                for term in range(at + 9, at + 8 + order):
                     bx, by = bx * x + by * y, by * x - bx * y + values[term]
                 delta, xx, yy = load(block, v + DELTA), x * x, y * y
-                if values[at + 3]:
+                if radiation:
                     bx = bx + h * (k1 * h - k2) / 6.0 * yy * y
                     by = by + 0.5 * h * yy * ((k1 * h - k2) * x - k1)
                     xp, p = px * inverse, 1.0 + delta
                     loss = _radiated(by + h, bx, 1.0 + h * x, xp, yp)
-                    loss = values[at + 3] * strength * p * p * loss
+                    loss = radiation * strength * p * p * loss
                     px, py, delta = px - loss * xp, py - loss * yp, delta - loss
                     store(block, v + DELTA, delta)
                     store(block, v + INVERSE, 1.0 / (p - loss))
@@ -162,8 +170,9 @@ def curved_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
                 if k2:
                     by = by + h * k2 * x * (xx - 4 / 3 * yy)
                     bx = bx + h * k2 / 3 * y * (4.0 * xx - yy)
-                px, py, ct = px - strength * by, py + strength * bx, ct + strength * h * x
-            store(block, v + CT, ct)
+                px, py, gain = px - strength * by, py + strength * bx, gain + strength * h * x
+            if path_length:
+                store(block, v + CT, load(block, v + CT) + gain)
             set_transverse(block, v, x, px, y, py)
 
 

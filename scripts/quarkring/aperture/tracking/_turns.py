@@ -83,7 +83,7 @@ def run_turns(
             elif code == op.RADIATING_MAGNET:
                 radiating_magnet(block, count, values, at)
             elif code == op.CURVED_MAGNET:
-                curved_magnet(block, count, values, at)
+                curved_magnet(block, count, values, at, path_length)
             elif code == op.THIN_KICK:
                 thin_kick(block, count, values, at)
             elif code == op.BEND_EDGE:

@@ -163,6 +163,7 @@ def _soft_edge(j1: float, j2: float, j3: float, end: str) -> list[list[float]]:
 def _curved_bend(given: Attributes, machine: Machine, radiates: bool) -> list[Operation]:
     h, k1 = given["BendingAngle"] / given["Length"], given["PolynomB"].tolist()[1]
     normal = _coefficients(given)[0]
+    normal += [0.0] * (len(normal) == 1)
     k2 = normal[2] if len(normal) > 2 else 0.0
     loss = machine.radiation_constant(ELECTRON_ENERGY) if radiates else 0.0
     body = [*_steps(given), h, loss, k1, k2, len(normal) - 1, *normal[::-1]]

@@ -15,7 +15,7 @@ LONGEST_GIRDER, WIDEST_GAP = 6.0, 1.0  # m, where the lattice marks no girders
 # Each has a stream of its own, so that changing one kind of error leaves the others as they were.
 GIRDERS, MAGNETS, MULTIPOLES, MONITORS = range(4)
 SECOND_ORDER_BEND = "BndMPoleSymplectic4E2Pass"
-HOLDER = "_multipole_errors"  # ends the name of the thin multipole after such a bend
+HOLDER = "_multipole_errors"  # ends the name of the thin multipoles beside such a bend
 
 
 def gaussian(spec: ErrorSpec, seed: int, stream: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -60,7 +60,7 @@ def prepare_magnets(ring: at.Lattice, spec: ErrorSpec) -> None:
     """Make every magnet able to take its errors, in place.
 
     AT's linear passes heed neither kicks nor skew fields, and become integrators. Its E2 bends
-    cannot hold multipole errors, so a thin multipole is put after each that has any.
+    cannot hold multipole errors, so a thin multipole is put at both ends of each that has any.
     """
     for element in ring:
         if element.PassMethod in SAME_FIELD:
@@ -70,10 +70,13 @@ def prepare_magnets(ring: at.Lattice, spec: ErrorSpec) -> None:
         index
         for magnet, sizes in zip(magnets, _sizes(ring, magnets, spec), strict=True)
         for index in magnet.slices
-        if ring[index].PassMethod == SECOND_ORDER_BEND and sizes.keys() & {"systematic", "random"}
+        if ring[index].PassMethod == SECOND_ORDER_BEND
+        and (sizes.get("systematic") or sizes.get("random"))
     ]
     for index in sorted(holding, reverse=True):
-        ring.insert(index + 1, at.ThinMultipole(ring[index].FamName + HOLDER, [0], [0]))
+        name = ring[index].FamName + HOLDER
+        for place in (index + 1, index):
+            ring.insert(place, at.ThinMultipole(name, [0], [0]))
 
 
 def add_errors(
@@ -89,17 +92,18 @@ def add_errors(
         roll, field = drawn[number, 2:] * (sizes["roll"], sizes["field"])
         relative = _multipoles(sizes, magnet.order, random[number])
         for index in magnet.slices:
-            element = host = ring[index]
+            element = ring[index]
             main = strength(element, magnet.order)
             _scale_field(element, field, 0.0 if magnet.order else main)
-            if relative.size:
-                if element.PassMethod == SECOND_ORDER_BEND:
-                    host, main = ring[index + 1], main * element.Length
-                    _misalign(host, dx, dy, roll)
+            hosts = [element] if relative.size else []
+            if hosts and element.PassMethod == SECOND_ORDER_BEND:
+                hosts, main = [ring[index - 1], ring[index + 1]], main * element.Length / 2
+            for host in hosts:
                 make_room(host, relative.shape[1] - 1)
                 host.PolynomB[: relative.shape[1]] += main * relative[0]
                 host.PolynomA[: relative.shape[1]] += main * relative[1]
-            _misalign(element, dx, dy, roll)
+            for moved in {element, *hosts}:
+                _misalign(moved, dx, dy, roll)
 
 
 def _sizes(ring: at.Lattice, magnets: Sequence[Magnet], spec: ErrorSpec) -> list[dict[str, Any]]:
