@@ -143,7 +143,10 @@ def test_the_wheel_runs_the_whole_workflow(tmp_path, smoke):
 def test_the_lower_bounds_pass_the_librarys_tests_and_run_the_workflow(tmp_path):
     run([*UV, "venv", "--python", sys.executable, tmp_path / "lowest"], ROOT)
     install = [*UV, "pip", "install", "--compile-bytecode", "--python", tmp_path / "lowest"]
-    run([*install, "--resolution", "lowest-direct", "-r", "pyproject.toml"], ROOT)
+    # Without this, uv backtracks to releases of IBM's client that no longer build.
+    (tmp_path / "constraints.txt").write_text("ibm-platform-services>=0.77")
+    lowest = ["--resolution", "lowest-direct", "-c", tmp_path / "constraints.txt"]
+    run([*install, *lowest, "-r", "pyproject.toml"], ROOT)
     run([*install, "hypothesis", "mpmath", "pytest", "pytest-xdist"], ROOT)
     python, root = tmp_path / "lowest/bin/python", copy_checkout(tmp_path / "checkout")
     library = [f"tests/{name}" for name in ("quantum", "learn", "tagging", "aperture")]
