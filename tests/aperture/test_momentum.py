@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 
 from quarkring import UserError, load_ring, momentum_aperture, with_errors
 from quarkring.aperture.acceptance.first_loss import Bucket, first_losses
+from quarkring.aperture.acceptance.momentum import radiating_tracker
 from quarkring.aperture.acceptance.positions import period
+from quarkring.aperture.acceptance.touschek import Touschek
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*synchrotron periods")
 BEAM = {"bunch_current": 2e-3, "emittance_y": 5e-12}
@@ -103,6 +105,56 @@ def test_one_cell_serves_a_perfect_ring(ring, scraped):
     assert found.s.max() < 22.5
     axes = found.plot(Figure().subplots(), label="ideal")
     assert np.nanmax(axes.lines[0].get_ydata()) == 100 * found.positive.max()
+
+
+def test_cells_that_differ_only_in_a_matrix_do_not_repeat():
+    cells = [[at.M66("ID", np.eye(6) + k * np.eye(6, k=-1)), at.Drift("D", 1)] for k in (0, 0.1)]
+    assert period(at.Lattice([*cells[0], *cells[1]] * 2, energy=1e9)) == 2
+
+
+def with_second_cavity(ring, share, harmonic, waves=0.0):
+    main = ring[at.RFCavity][0]
+    second = main.deepcopy()
+    second.update(Voltage=share * ring.rf_voltage, Frequency=harmonic * main.Frequency)
+    second.update(HarmNumber=harmonic * main.HarmNumber)
+    second.TimeLag += waves * at.constants.clight / main.Frequency
+    return at.Lattice([*ring, second], energy=ring.energy)
+
+
+def test_a_flat_rf_potential_gives_the_bunch_length_of_a_quartic_well(ring):
+    """A third harmonic cancels the slope and the curvature of the voltage at the bunch."""
+    main = ring[at.RFCavity][0]
+    phase = np.arcsin(9 / 8 * ring.energy_loss / ring.rf_voltage)
+    third = np.arctan(np.tan(phase) / 3)
+    share = np.cos(phase) / np.cos(third) / 3
+    flat = with_second_cavity(ring, -0.999 * share, 3, (third / 3 - phase) / (2 * np.pi))
+    beam = Touschek(radiating_tracker(flat).ring).beam
+    wavenumber = 2 * np.pi * main.Frequency / at.constants.clight
+    quartic = ring.rf_voltage * np.cos(phase) * wavenumber**3 / 3 / ring.energy
+    width = (ring.get_mcf() * ring.circumference * beam.energy_spread**2 / quartic) ** 0.25
+    assert beam.bunch_length == pytest.approx(0.5814 * width, rel=0.02)  # √(Γ(3/4) / Γ(1/4))
+
+
+def test_cavities_add_by_their_phases_whatever_their_signs(ring):
+    opposite = momentum_aperture(with_second_cavity(ring, -1, 1, 0.5), 2, [0, 5])
+    doubled = momentum_aperture(ring, 2, [0, 5], rf_voltage=2 * ring.rf_voltage)
+    assert opposite.rf_acceptance == pytest.approx(doubled.rf_acceptance, rel=1e-3)
+    lengthened = BEAM | {"z_over_n": 0.5}
+    assert opposite.lifetime(**lengthened) == pytest.approx(
+        doubled.lifetime(**lengthened), rel=0.02
+    )
+
+
+def test_a_ring_that_does_not_radiate_says_so_and_has_no_lifetime():
+    matrix = np.eye(6)
+    matrix[:4, :4] = np.kron(np.eye(2), [[0.6, 0.8], [-0.8, 0.6]])
+    matrix[5, 4] = 0.1
+    cavity = at.RFCavity("RF", 0, 1e5, at.constants.clight, 12, 1e9)
+    line = [at.M66("arc", matrix, Length=11.8), at.Drift("D", 0.1), at.Drift("D", 0.1), cavity]
+    with pytest.warns(UserWarning, match="Nothing damps"):
+        found = momentum_aperture(at.Lattice(line, energy=1e9), 1000, [0, 2])
+    with pytest.raises(UserError, match="no equilibrium beam"):
+        found.lifetime(**BEAM)
 
 
 def test_a_low_voltage_limits_it_to_the_rf_acceptance(ring):

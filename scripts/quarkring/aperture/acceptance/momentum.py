@@ -16,6 +16,7 @@ from quarkring.aperture.acceptance.cases import Case
 from quarkring.aperture.acceptance.first_loss import Bucket, FirstLosses, first_losses
 from quarkring.aperture.acceptance.positions import chosen_positions, given_positions, period
 from quarkring.aperture.acceptance.touschek import Touschek
+from quarkring.aperture.lattice.equilibrium import rf_phase
 from quarkring.aperture.lattice.orbit import in_4d, main_cavity, without_apertures
 from quarkring.aperture.lattice.rings import cavities
 from quarkring.aperture.result import Plottable
@@ -115,7 +116,7 @@ def momentum_aperture(
             f"There are {len(where.tracked):,} positions; give {MOST_POSITIONS:,} at most."
         )
 
-    height = rf_acceptance(whole, flat)
+    height = rf_acceptance(tracker, flat)
     offsets = STEP * np.arange(1, math.ceil(min(2 * height, LARGEST_OFFSET) / STEP) + 2)
     distinct, back = np.unique(where.tracked, return_inverse=True)
     start = _to_the_start(tracker, distinct, offsets)
@@ -124,6 +125,8 @@ def momentum_aperture(
     negative, positive = np.round([[-STEP], [STEP]] * rung[:, back], 6)
 
     notes = tracker.warnings(turns)
+    if not flat.energy_loss:
+        notes = [*notes, "Nothing damps the particles, since thin bends do not radiate."]
     if (rung == len(offsets)).any():
         notes = [*notes, f"No loss was found up to δ = {offsets[-1]:.3g} at some positions."]
     for sentence in notes:
@@ -171,17 +174,19 @@ def radiating_tracker(
     return Tracker(ring, 0.0, True, None, physical_apertures, rf_voltage, engine, threads)
 
 
-def rf_acceptance(ring: at.Lattice, flat: at.Lattice) -> float:
+def rf_acceptance(tracker: Tracker, flat: at.Lattice) -> float:
     """Sands's height of the bucket of the main cavities. `flat` is the same ring in 4D."""
+    ring, orbit = without_apertures(tracker.ring), tracker.orbit
     main = main_cavity(ring)
     assert main
     alike = [
         each
         for each in cavities(ring)
-        if math.isclose(each.Frequency, main.Frequency, rel_tol=1e-3)
+        if each.longt_motion and math.isclose(each.Frequency, main.Frequency, rel_tol=1e-3)
     ]
-    voltage = abs(sum(each.Voltage for each in alike if each.longt_motion))
-    loss = min(without_apertures(ring).get_energy_loss(at.ELossMethod.TRACKING), voltage)
+    voltage = abs(sum(each.Voltage * np.exp(1j * rf_phase(each, orbit[5])) for each in alike))
+    coasting = ring.disable_6d(at.RFCavity, copy=True).track(orbit)[0].ravel()
+    loss = min(ring.energy * (orbit[4] - coasting[4]), voltage)
     depth = math.sqrt(voltage**2 - loss**2) - loss * math.acos(loss / voltage)
     harmonic = main.Frequency * ring.circumference / at.constants.clight
     compaction = abs(without_apertures(flat).get_mcf())

@@ -13,8 +13,13 @@ from quarkring.errors import UserError, check_count
 
 IN_A_CELL, IN_A_RING = 40, 100  # positions, where cells repeat exactly and where they do not
 GOLDEN = (math.sqrt(5) - 1) / 2
-COMPARED = ("Length", "BendingAngle", "EntranceAngle", "ExitAngle", "PolynomA", "PolynomB")
-COMPARED_TOO = ("KickAngle", "T1", "T2", "R1", "R2", "RApertures", "EApertures", "Limits", "Axes")
+# What AT's passes read. Files also give their elements numbers and labels, which never repeat.
+COMPARED = (
+    *("Length", "BendingAngle", "EntranceAngle", "ExitAngle", "PolynomA", "PolynomB", "MaxOrder"),
+    *("KickAngle", "FieldScaling", "FullGap", "FringeInt1", "FringeInt2", "K", "ByError"),
+    *("T1", "T2", "R1", "R2", "RApertures", "EApertures", "Limits", "Axes"),
+    *("M66", "Tijk", "Lw", "Bmax", "Bx", "By", "InvRho", "KxKz", "xkick", "ykick"),
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ def period(ring: at.Lattice) -> float:
     settings = [
         (
             ring[k].PassMethod,
-            *(np.asarray(vars(ring[k]).get(name, 0)).tobytes() for name in COMPARED + COMPARED_TOO),
+            *(np.asarray(vars(ring[k]).get(name, 0)).tobytes() for name in COMPARED),
         )
         for k in acting
     ]

@@ -1,5 +1,6 @@
 """The Touschek lifetime, by AT's integral of Piwinski's formula."""
 
+import math
 import warnings
 
 import at
@@ -27,12 +28,23 @@ class Touschek:
         self.beam = equilibrium(self._ring)
 
     def bunch_length(self, bunch_current: float, z_over_n: float | None) -> float:
-        """The rms length in metres: the natural one, or as an impedance lengthens it."""
+        """The rms length in metres: the natural one, or as an inductive impedance lengthens it.
+
+        This is the cubic of AT's `get_bunch_length_espread`, written without the RF voltage and
+        phase, which that function finds only for plain cavities.
+        """
         if not z_over_n:
             return self.beam.bunch_length
         check_positive("z_over_n", z_over_n)
-        length, _ = at.get_bunch_length_espread(self._ring, z_over_n, bunch_current)
-        return float(length)
+        ring, beam = self._ring, self.beam
+        if (compaction := in_4d(ring).get_mcf()) <= 0:
+            raise UserError(
+                "z_over_n lengthens a bunch only for a positive momentum compaction; give "
+                "bunch_length instead."
+            )
+        strength = bunch_current * z_over_n * ring.circumference / math.tau / beam.bunch_length
+        strength /= 4 * math.sqrt(math.pi) * ring.energy * compaction * beam.energy_spread**2
+        return beam.bunch_length * float(np.roots([1, 0, -1, -strength]).real.max())
 
     def lifetime(
         self,

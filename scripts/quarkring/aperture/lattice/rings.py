@@ -20,7 +20,7 @@ def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
     periods = periods or periods_by_bend(lattice) or lattice.periodicity
     elements = [element.deepcopy() for _ in range(periods) for element in lattice]
     particle = lattice.particle
-    if particle.rest_energy > 0 and _electrons(lattice):
+    if particle.rest_energy > 0 and holds_electrons(lattice):
         # AT tracks at the speed of light, and warns of that at every copy if there is a mass.
         particle = at.Particle("relativistic", charge=particle.charge)
         for cavity in cavities(elements):
@@ -37,7 +37,7 @@ def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
     return ring
 
 
-def _electrons(lattice: at.Lattice) -> bool:
+def holds_electrons(lattice: at.Lattice) -> bool:
     return bool(lattice.particle.rest_energy < 2 * at.constants.e_mass)
 
 
@@ -72,7 +72,7 @@ def optics(ring: at.Lattice) -> dict[str, Any]:
 
 def _natural_emittance(ring: at.Lattice) -> float | None:
     """C_q γ² I₅ / (I₂ − I₄), for electrons or positrons."""
-    if not _electrons(ring) or not any(isinstance(each, at.Dipole) for each in ring):
+    if not holds_electrons(ring) or not any(isinstance(each, at.Dipole) for each in ring):
         return None
     _, i2, _, i4, i5 = ring.get_radiation_integrals()
     emittance = at.constants.Cq * (ring.energy / at.constants.e_mass) ** 2 * i5 / (i2 - i4)
