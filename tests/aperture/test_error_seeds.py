@@ -101,12 +101,16 @@ def test_errors_have_the_tables_sizes_and_cut_and_slices_share_theirs(ring):
     assert (np.std(rolls["SF"]), np.std(rolls["SD"])) == pytest.approx((1e-6, 0), rel=0.2)
 
 
-def test_marked_girders_move_as_one(ring):
+@pytest.mark.parametrize(
+    ("end", "shift"), [("GE", 0), ("GS", 0), ("GE", 20)], ids=["plain", "one name", "across s = 0"]
+)
+def test_marked_girders_move_as_one(ring, end, shift):
     marked = ring.copy()
-    marked.insert(30, at.Marker("GE"))
+    marked.insert(30, at.Marker(end))
     marked.insert(10, at.Marker("GS"))
     still = {kind: {"offset": 0, "roll": 0} for kind in ("bends", "quadrupoles", "sextupoles")}
-    made = with_errors(marked, UNCORRECTED | still | {"girders": {"markers": ["gs", "ge"]}})
+    errors = UNCORRECTED | still | {"girders": {"markers": ["gs", end]}}
+    made = with_errors(marked.rotate(shift), errors).rotate(-shift)
     heights = {k: each.T1[2] for k, each in enumerate(made) if isinstance(each, at.Sextupole)}
     assert len({height for k, height in heights.items() if 10 < k < 31}) == 1
     assert len({height for k, height in heights.items() if 31 < k < 60}) > 3
@@ -154,6 +158,21 @@ def test_the_response_to_a_gradient_is_what_at_tracks(ring, field, kick):
         assert found[rows] == pytest.approx(
             expected[rows], abs=0.02 * np.abs(expected[rows]).max() + 10
         )
+
+
+def test_a_ring_whose_bends_do_all_the_focusing_has_its_orbit_corrected():
+    cell = [at.Dipole("B", 1, np.pi / 4, -0.3), at.Drift("D", 0.5), at.Monitor("M")]
+    with pytest.raises(UserError, match="add some Corrector elements"):
+        with_errors(at.Lattice(cell, energy=1e8))
+    steered = at.Lattice([*cell, at.Corrector("C", 0, [0, 0])], energy=1e8)
+    assert error_seed(steered, None, 0).residuals["orbit_y"] < 150e-6
+
+
+def test_a_matrix_leaves_the_emittance_as_it_was_and_protons_have_none(ring):
+    with_matrix = at.Lattice([at.M66("ID"), *ring], energy=ring.energy)
+    assert emittances(with_matrix)["emittance_x"] == pytest.approx(233.7e-12, rel=0.01)
+    with pytest.warns(at.AtWarning):
+        assert np.isnan(emittances(at.Lattice(ring, energy=3e9, particle="proton"))["emittance_x"])
 
 
 def test_the_optics_step_is_what_removes_the_beat(ring):

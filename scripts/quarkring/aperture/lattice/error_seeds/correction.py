@@ -183,6 +183,8 @@ class Correction:
         knobs += [([index], "PolynomB", NORMAL) for index in instruments.trim_quadrupoles]
         if "optics" in steps:
             knobs += [([index], "PolynomA", SKEW) for index in instruments.skew_quadrupoles]
+        if not knobs:
+            return None
         terms, columns, usual, beta = [], [], [], ideal.beta
         responses = {}
         for name, kick in (("PolynomB", NORMAL), ("PolynomA", SKEW)):

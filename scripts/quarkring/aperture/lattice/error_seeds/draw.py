@@ -33,8 +33,13 @@ def girder_offsets(
         key, everything = "aperture.errors.girders.markers", range(len(ring))
         starts, ends = (matching(ring, [name], key, everything) for name in spec.girders.markers)
         firsts = [magnet.slices[0] for magnet in magnets]
-        begun, ended = np.searchsorted(starts, firsts), np.searchsorted(ends, firsts)
+        if starts == ends:
+            starts, ends = starts[::2], ends[1::2]
+        begun, ended = np.searchsorted(starts, firsts, "right"), np.searchsorted(ends, firsts)
         inside = np.append(-1, starts)[begun] > np.append(-1, ends)[ended]
+        if starts[-1] > max(ends, default=-1) and min(ends, default=starts[0]) < starts[0]:
+            across = ended == 0  # on the girder that the ring's start cuts in two
+            inside, begun = inside | across, np.where(across, len(starts), begun)
         girder = np.where(inside, begun, len(starts) + 1 + np.arange(len(magnets)))
     else:
         girder = np.searchsorted(

@@ -75,15 +75,18 @@ def place_instruments(
         monitors = own + [index for plane in spread for index in plane]
         where = f"put at the entrances of magnets, since the lattice has {len(own) or 'none'}"
 
+    if not monitors:
+        raise UserError(
+            "The lattice has no monitors, and no quadrupoles or sextupoles beside which to put "
+            f"them; name some elements in {key}.monitors.at."
+        )
+
     def hosts(name: str, possible: list[int], best: list[int], others: list[int]) -> np.ndarray:
         """The nearest to each monitor. `others` count as an eighth of a wavelength further."""
         if patterns := getattr(spec, name):
             return np.array(matching(ring, patterns, f"{key}.{name}", sorted(possible)))
-        if not (best or others) or not monitors:
-            raise UserError(
-                f"The lattice has no quadrupoles or sextupoles to hold {name.replace('_', ' ')}; "
-                f"name some elements in {key}.{name}."
-            )
+        if not (best or others):
+            return np.empty(0, int)
         candidates = np.array(best + others)
         distance = np.abs(places[monitors][:, None] - places[candidates])
         distance[:, len(best) :] += places[-1] / tune / 8
@@ -94,6 +97,11 @@ def place_instruments(
         return ", ".join(f"{count} in {name}s" for name, count in counts.most_common()) or "none"
 
     correctors = hosts("correctors", coils + steering, steering + in_sextupoles, in_quadrupoles)
+    if not len(correctors):
+        raise UserError(
+            "The lattice has no correctors, and no quadrupoles or sextupoles to hold them; add "
+            "some Corrector elements."
+        )
     skews = hosts("skew_quadrupoles", coils, spare + in_sextupoles, in_quadrupoles)
     own_supply = [k for each in quadrupoles for k in each.slices]
     if spec.trim_quadrupoles:

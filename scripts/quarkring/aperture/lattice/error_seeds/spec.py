@@ -78,9 +78,8 @@ class ErrorSpec(ConfigSection):
     quadrupoles: MagnetErrors = MagnetErrors()
     sextupoles: MagnetErrors = MagnetErrors()
     octupoles: MagnetErrors = MagnetErrors()
-    families: dict[str, MagnetErrors] = Field(
-        {}
-    )  # by pattern; a later one overrides an earlier one
+    # By pattern; a later one overrides an earlier one.
+    families: dict[str, MagnetErrors] = Field(default={})
     girders: GirderErrors = GirderErrors()
     monitors: MonitorErrors = MonitorErrors()
     correctors: Texts = Field(default=[])
