@@ -41,7 +41,11 @@ class FastEngine(Engine):
     work_per_call = 200_000_000
 
     def __init__(
-        self, ring: at.Lattice, line: Sequence[at.Element] | None = None, threads: int | None = None
+        self,
+        ring: at.Lattice,
+        line: Sequence[at.Element] | None = None,
+        threads: int | None = None,
+        quiet: bool = False,
     ) -> None:
         super().__init__(ring, line)
         self.threads = threads or thread_count()
@@ -52,7 +56,8 @@ class FastEngine(Engine):
         self.left_to_at = dict(Counter(element.PassMethod for element in foreign))
         if foreign:
             named = ", ".join(f"{count} with {name}" for name, count in self.left_to_at.items())
-            log.warning(f"AT itself tracks some elements, which is slower: {named}.")
+            if not quiet:
+                log.warning(f"AT itself tracks some elements, which is slower: {named}.")
             self.work_per_call = Engine.work_per_call
         own = [(each.program, each.affine) for each in self.segments if each.program]
         self._programs = [program for program, _ in own]
@@ -147,5 +152,7 @@ def make_engine(
     ring: at.Lattice,
     line: Sequence[at.Element] | None = None,
     threads: int | None = None,
+    quiet: bool = False,
 ) -> Engine:
-    return FastEngine(ring, line, threads) if name == "fast" else Engine(ring, line)
+    """`quiet` is for a part of a ring, of which the whole has said what AT has to track."""
+    return FastEngine(ring, line, threads, quiet) if name == "fast" else Engine(ring, line)
