@@ -156,7 +156,7 @@ def test_a_non_breaking_space_is_named(tmp_path, line):
 
 def test_lattices_of_one_stem_are_named_by_their_folders():
     names = lattice_names(["seeds/1/ring.mat", "seeds/10/ring.mat", "seeds/ideal.mat"])
-    assert list(names) == ["1/ring.mat", "10/ring.mat", "ideal"]
+    assert list(names.values()) == ["1/ring.mat", "10/ring.mat", "ideal"]
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,10 @@ class GroupConfig(ConfigSection):
 
 
 def _named_groups(given: Any) -> Any:
+    if "lattice" in given:
+        raise key_fault(
+            "lattice", "a group needs a name, as in {design: {lattice: ring.mat, seeds: s*.mat}}."
+        )
     return {
         str(name): own if isinstance(own, dict) else {"lattice": own} for name, own in given.items()
     }

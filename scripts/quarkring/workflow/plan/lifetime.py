@@ -18,9 +18,9 @@ class LifetimePlan(TrackingPlan):
         everywhere = {"dimension": "6D", "location": "along the ring"}
         cases = [(m.label | everywhere, self._lifetime(m)) for m in (*self.given, *self.seeds)]
         tables = self.gather("lifetime_tables", cases)
-        first = {
-            m.group: next(o.ring for o in self.given if o.group == m.group) for m in self.given
-        }
+        first: dict[str, Step] = {}
+        for member in self.given:
+            first.setdefault(member.group, member.ring)
         rings = {"rings": [[group, ring / "ring.json"] for group, ring in first.items()]}
         figures = steps.add("lifetime_figures", "all", rings, after=[tables, *first.values()])
         self.results = {name: tables / name for name in TABLES} | {"_figures": figures / "figures"}

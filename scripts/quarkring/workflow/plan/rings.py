@@ -22,13 +22,8 @@ from quarkring.workflow.plan.steps import Step, Steps
 
 MADX_WORKER = "quarkring.aperture.lattice.formats.madx.worker"  # runs in a process of its own
 SECONDS_PER_TURN = 1e-3  # of one particle in a large ring, if AT has to track it
-TRACKING = {
-    "turns",
-    "six_d",
-    "rf_voltage",
-    "observe",
-    "physical_apertures",
-}  # a group may set these
+# A group may set these.
+TRACKING = {"turns", "six_d", "rf_voltage", "observe", "physical_apertures"}
 MOST_APART = 7  # files of one glob that are each shown by name
 
 
@@ -71,9 +66,8 @@ def plan_lattices(steps: Steps, settings: ApertureConfig) -> list[Member]:
     """The lattices that are given as files, group by group."""
     groups = settings.lattice if isinstance(settings.lattice, dict) else _unnamed(settings.lattice)
     files = {name: _group_files(name, group) for name, group in groups.items()}
-    ideals = {ideal for ideal, _ in files.values()}
+    ideals = {_identity(ideal) for ideal, _ in files.values() if ideal}
     names = lattice_names([f for ideal, seeds in files.values() for f in (ideal, *seeds) if f])
-    names = {file: name for name, file in names.items()}
     members = []
     for group, (ideal, seeds) in files.items():
         own, load = groups[group], groups[group].load or settings.load
@@ -81,8 +75,15 @@ def plan_lattices(steps: Steps, settings: ApertureConfig) -> list[Member]:
         options |= own.model_dump(include=TRACKING, exclude_none=True)
         if ideal:
             members.append(Member(group, group, True, plan_ring(steps, load, ideal), options))
-        for file in (file for file in seeds if file not in ideals):  # which a glob may match too
-            members.append(Member(group, names[file], False, plan_ring(steps, load, file), options))
+        seeds = [file for file in seeds if _identity(file) not in ideals]  # a glob may match them
+        if not (ideal or seeds) and isinstance(settings.lattice, dict):
+            raise UserError(
+                f"aperture.lattice.{group}: each of its seeds is the ideal ring of another group. "
+                "Give it a lattice, or other seeds."
+            )
+        for file in seeds:
+            name = file if ideal and names[file] == group else names[file]
+            members.append(Member(group, name, False, plan_ring(steps, load, file), options))
     return members
 
 
@@ -108,13 +109,18 @@ def plan_seeds(steps: Steps, errors: ErrorSpec | None, given: Sequence[Member]) 
 
 def _files(key: str, entries: Sequence[str]) -> list[str]:
     found = ([entry] if entry == "builtin" else find_files(key, [entry]) for entry in entries)
-    return list(dict.fromkeys(chain.from_iterable(found)))
+    return list({_identity(file): file for file in chain.from_iterable(found)}.values())
+
+
+def _identity(file: str) -> Path:
+    """The same for a file's relative and its absolute path."""
+    return Path(os.path.abspath(file))  # noqa: PTH100 - `resolve` would follow links
 
 
 def _unnamed(entries: Sequence[str]) -> dict[str, GroupConfig]:
     """Each file is a group of its own, except that a glob of many files is one group of seeds."""
     found = {entry: _files("aperture.lattice", [entry]) for entry in entries}
-    names = {file: name for name, file in lattice_names([*chain(*found.values())]).items()}
+    names = lattice_names([*chain(*found.values())])
     groups = {}
     for entry, files in found.items():
         if len(files) > MOST_APART:
@@ -139,14 +145,13 @@ def _group_files(name: str, group: GroupConfig) -> tuple[str | None, list[str]]:
 
 
 def lattice_names(files: Sequence[str]) -> dict[str, str]:
-    """Stems or, where those collide, the part of the path that tells the files apart."""
-    files = list(dict.fromkeys(files))
-    whole = [Path(file).absolute() for file in files]
-    common = os.path.commonpath([path.parent for path in whole])
-    stems = Counter(path.stem for path in whole)
+    """Each file's stem or, where those collide, the part of its path that tells it apart."""
+    whole = {file: _identity(file) for file in files}
+    common = os.path.commonpath([path.parent for path in whole.values()])
+    stems = Counter(path.stem for path in set(whole.values()))
     return {
-        path.stem if stems[path.stem] == 1 else str(path.relative_to(common)): file
-        for path, file in zip(whole, files, strict=True)
+        file: path.stem if stems[path.stem] == 1 else str(path.relative_to(common))
+        for file, path in whole.items()
     }
 
 
