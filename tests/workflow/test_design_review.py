@@ -7,6 +7,7 @@ import pytest
 from running import ROOT, planned, rules, snakemake
 
 from quarkring import UserError, load_ring, with_errors
+from quarkring.aperture.acceptance.percentiles import seed_percentiles
 from quarkring.workflow.plan.targets import Plan
 
 
@@ -38,11 +39,28 @@ def test_an_ideal_ring_is_never_among_the_seeds():
 
 
 @pytest.mark.usefixtures("files")
+def test_a_file_is_the_same_by_any_path_and_no_seed_takes_its_groups_name(tmp_path):
+    whole = str(tmp_path / "s0.mat")
+    assert members(lattice=["s0.mat", whole]) == [("s0", "s0", True)]
+    found = members(lattice={"s1": {"lattice": whole, "seeds": "s[01].mat"}})
+    assert found == [("s1", "s1", True), ("s1", "s1.mat", False)]
+
+
+def test_one_failed_seed_in_five_leaves_no_aperture_that_95_per_cent_have():
+    seeds = {"group": "a", "ideal": False, "x_min": [-4, -3, np.nan, -1, -2]}
+    summary = pd.DataFrame(seeds | {"fault": ["", "", "unstable", "", ""]})
+    row = seed_percentiles(summary, ["group"], ["x_min"]).iloc[0]
+    assert list(row[["failed", "x_min_p5", "x_min_p50", "x_min_p95"]]) == [1, 0, -2, -4]
+
+
+@pytest.mark.usefixtures("files")
 @pytest.mark.parametrize(
     ("aperture", "message"),
     [
         ({"lattice": {"a": ["ideal.mat", "s*.mat"]}}, "which of 9 files is the ideal"),
         ({"lattice": {"a": {"lattice": "ideal.mat", "sixd": True}}}, r"lattice\.a\.sixd: .* six_d"),
+        ({"lattice": {"lattice": "ideal.mat", "seeds": "s0.mat"}}, "a group needs a name"),
+        ({"lattice": {"a": "s0.mat", "b": {"seeds": "s0.mat"}}}, "ideal ring of another group"),
         ({"lattice": "s*.mat", "errors": True}, "Name the ideal ring"),
         ({"errors": {"bends": {"ofset": 1e-5}}}, r"errors\.bends\.ofset: .* offset"),
         ({"lifetime": {"bunch_current": 2}}, r"lifetime\.bunch_current"),

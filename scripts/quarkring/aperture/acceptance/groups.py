@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from quarkring.aperture.acceptance.percentiles import PERCENTILES
 from quarkring.report.style import GUIDE, PALETTE, YELLOW
 
 MM = 1e3
 LINE_COLOURS = [colour for colour in PALETTE if colour != YELLOW]  # too pale for a thin line
 LONGEST_NAME = 36
-BAND = (5, 95)  # percentiles
 IDEAL: dict[str, Any] = {"lw": 1.8, "zorder": 4}
 SEED: dict[str, Any] = {"lw": 0.45, "alpha": 0.45}
 MEDIAN: dict[str, Any] = {"lw": 1.4, "ls": (0, (4, 1.5)), "zorder": 3}
@@ -63,6 +63,6 @@ def describe_groups(canvas: Figure, summary: pd.DataFrame, extra: Iterable[Artis
         )
         kinds.append(Line2D([], [], color=GUIDE, label="a seed", **SEED))
         kinds.append(Line2D([], [], color=GUIDE, label="median", **MEDIAN))
-        kinds.append(Patch(color=GUIDE, label=f"{BAND[0]}% to {BAND[1]}%", **FILL))
+        kinds.append(Patch(color=GUIDE, label=f"{PERCENTILES[0]}% to {PERCENTILES[-1]}%", **FILL))
     if kinds := [*kinds, *extra]:
         canvas.legend(handles=kinds, loc="outside lower center", ncols=len(kinds), columnspacing=1)

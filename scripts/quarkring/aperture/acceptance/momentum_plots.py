@@ -39,15 +39,15 @@ def plot_group(path: str | Path, ring: at.Lattice, tables: Mapping[str, pd.DataF
     with figure(path, 8, 5.8) as canvas:
         aperture, magnets, lost = canvas.subplots(3, sharex=True, height_ratios=[7, 0.8, 2.2])
         if len(ideal := points[points["ideal"]]):
-            closed = pd.concat([ideal, ideal.iloc[:1].assign(s=ideal["s"].iloc[0] + length)])
+            closed = pd.concat([ideal.assign(s=ideal["s"] + k * length) for k in (-1, 0, 1)])
             _draw_curve(aperture, closed, color=BLUE, label="ideal ring", zorder=3)
         if len(seeds := points[~points["ideal"]]):
-            count = seeds["lattice"].nunique()
+            count, total = seeds["lattice"].nunique(), int((~summary["ideal"]).sum())
             where, values = (
                 np.repeat((seeds["s"] + ROUNDING) % length, 2),
                 100 * seeds[SIDES].to_numpy().ravel(),
             )
-            label = f"{count} seed{'s' * (count > 1)}"
+            label = f"{count} of " * (count < total) + f"{total} seed{'s' * (total > 1)}"
             aperture.scatter(where, values, 7, VERMILION, alpha=0.45, lw=0, label=label)
         _draw_bucket(aperture, summary["rf_acceptance"].median())
         aperture.set_title(f"{short(first['group'])}: {first['turns']:,} turns, 6D")

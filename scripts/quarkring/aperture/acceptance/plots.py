@@ -11,7 +11,6 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Rectangle
 
 from quarkring.aperture.acceptance.groups import (
-    BAND,
     FILL,
     IDEAL,
     MEDIAN,
@@ -22,6 +21,7 @@ from quarkring.aperture.acceptance.groups import (
     short,
     styles,
 )
+from quarkring.aperture.acceptance.percentiles import percentiles
 from quarkring.aperture.acceptance.search import Aperture
 from quarkring.aperture.result import dimension
 from quarkring.report.style import BLACK, GUIDE, figure
@@ -94,9 +94,9 @@ def _draw_group(
     radii = np.zeros((len(seeds), len(angles)))
     radii[: len(working)] = [MM * _radii(edge, angles) for edge in working]
     unit = np.array([np.cos(angles), np.sin(angles)])
-    inner, outer = (unit * edge for edge in np.percentile(radii, BAND, axis=0))
+    inner, median, outer = (unit * edge for edge in percentiles(radii))
     axes.fill(*np.hstack([inner, outer[:, ::-1]]), color=colour, **FILL)
-    axes.plot(*unit * np.median(radii, axis=0), color=colour, **MEDIAN)
+    axes.plot(*median, color=colour, **MEDIAN)
 
 
 def _draw_chamber(axes: Axes, cases: pd.DataFrame, colour: str) -> Rectangle | None:
@@ -150,7 +150,8 @@ def plot_survival(path: str | Path, survival: pd.DataFrame, points: pd.DataFrame
 def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
     """Against `dp`: the aperture on the x axis on both sides, that on the y axis, and the area.
 
-    A case that failed is a gap in its own curve, and zero in the percentiles.
+    A case that failed is a gap in its own curve, and zero in the percentiles. Those have a gap
+    where every seed failed.
     """
     with figure(path, 10, 4.0 + 0.2 * summary["group"].nunique()) as canvas:
         horizontal, vertical, area = canvas.subplots(1, 3, sharex=True)
@@ -165,7 +166,8 @@ def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
                 if not ideal.all():
                     seeds = table.loc[:, ~ideal]
                     axes.plot(dp, seeds, marker=".", ms=2, color=colour, **SEED)
-                    low, high, median = np.percentile(seeds.fillna(0), [*BAND, 50], axis=1)
+                    gaps = np.where(seeds.isna().all(axis=1), np.nan, 1)
+                    low, median, high = gaps * percentiles(seeds.fillna(0), axis=1)
                     axes.fill_between(dp, low, high, color=colour, **FILL)
                     axes.plot(dp, median, color=colour, **MEDIAN)
         horizontal.axhline(0, color=BLACK, lw=0.6)
