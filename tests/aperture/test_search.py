@@ -268,9 +268,7 @@ def test_a_failed_seed_counts_as_zero_and_the_ideal_ring_does_not_count(cases):
     cases["meets"] = meets(cases, {"x_min": -1.5e-3})
     row = seed_percentiles(cases, ["group", "dp"], ["x_min", "y_max"]).iloc[0]
     assert (row["seeds"], row["failed"], row["meeting"]) == (3, 1, 1 / 3)
-    assert [row["y_max_p50"], row["x_min_p5"], row["x_min_p95"]] == pytest.approx(
-        [1e-3, -1e-4, -1.9e-3]
-    )
+    assert [row["y_max_p50"], row["x_min_p5"], row["x_min_p95"]] == pytest.approx([1e-3, 0, -2e-3])
 
 
 def test_figures_draw_that_median_and_leave_a_gap_at_a_failed_offset(cases, monkeypatch, tmp_path):

@@ -45,7 +45,7 @@ def seed_percentiles(summary: pd.DataFrame, keys: list[str], sizes: list[str]) -
         row |= {"seeds": len(seeds), "failed": int((seeds["fault"] != "").sum())}
         for name in sizes:
             own = seeds[name].fillna(0)
-            found = np.copysign(percentiles(own.abs()), own.sum())
+            found = np.copysign(percentiles(own.abs()), own.sum()) + 0.0  # not -0.0
             row |= {
                 f"{name}_p{share}": each for share, each in zip(PERCENTILES, found, strict=True)
             }
