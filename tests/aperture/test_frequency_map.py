@@ -93,6 +93,9 @@ def test_a_map_is_a_table_that_draws_itself(ring):
     np.testing.assert_array_equal(cells.filled(np.nan).ravel(), found["diffusion"])
     assert len(found.plot(Figure().subplots(), kind="footprint").lines) > 3
     assert len(frequency_map(ring, [], [])) == 0
+    axes = frequency_map(ring, 1e-4, y[:, :2], 64, [0, 0.01]).plot(Figure().subplots())
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("δ (%)", "y (mm)")
+    assert "δ = +1%" in frequency_map(ring, x, y, 64, 0.01).plot(Figure().subplots()).get_title()
 
 
 def test_resonance_lines_are_those_through_a_point():

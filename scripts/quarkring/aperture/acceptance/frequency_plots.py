@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from quarkring.aperture.acceptance.groups import MM, conditions, short
+from quarkring.aperture.acceptance.groups import MM, conditions, offset_label, short
 from quarkring.errors import check_choice
 from quarkring.report.style import BLACK, BLUE, VERMILION, figure
 
@@ -17,18 +17,21 @@ HIGHEST_ORDER = 5
 COLOURS: dict[str, Any] = {"cmap": "turbo", "vmin": -10, "vmax": -2, "rasterized": True}
 DIFFUSION = "diffusion index, log₁₀ √(Δνx² + Δνy²)"
 AXES = {"x": (MM, "x (mm)"), "y": (MM, "y (mm)"), "dp": (100, "δ (%)")}
+PLANES = {"dp": ("x", "y"), "y": ("dp", "x"), "x": ("dp", "y")}  # by what is left out
 
 
 def draw_result(axes: Axes, found: pd.DataFrame, kind: str = "map") -> None:
-    """`kind` is "map", over x and whichever of y and δ varies, or "footprint"."""
+    """`kind` is "map", over the two of x, y and δ that vary most, or "footprint"."""
     check_choice("kind", kind, ("map", "footprint"))
     if kind == "footprint":
         drawn = draw_footprint(axes, found)
     else:
-        off_momentum = found["dp"].nunique() > found["y"].nunique()
-        drawn = draw_map(axes, found, *(("dp", "x") if off_momentum else ("x", "y")))
+        fixed = min(PLANES, key=lambda name: found[name].nunique())
+        drawn = draw_map(axes, found, *PLANES[fixed])
     axes.figure.colorbar(drawn, ax=axes, label=DIFFUSION)
-    axes.set_title(conditions(found.attrs["turns"], "4D", found.attrs["location"]))
+    tracked = conditions(found.attrs["turns"], "4D", found.attrs["location"])
+    offsets = found["dp"].unique()
+    axes.set_title(f"{offset_label(offsets[0])}, {tracked}" if len(offsets) == 1 else tracked)
 
 
 def plot_maps(path: str | Path, tunes: pd.DataFrame) -> None:
@@ -75,11 +78,8 @@ def draw_footprint(axes: Axes, tunes: pd.DataFrame) -> Any:
         # A few chaotic particles have tunes anywhere, and would hide the rest.
         low, high = np.percentile(alive[["tune_x", "tune_y"]], [1, 99], axis=0)
         margin = np.maximum(0.15 * (high - low), 0.01)
-        axes.set(
-            **dict(
-                zip(("xlim", "ylim"), zip(low - margin, high + margin, strict=True), strict=True)
-            )
-        )
+        x, y = np.transpose([low - margin, high + margin])
+        axes.set(xlim=x, ylim=y)
     draw_resonances(axes)
     axes.set(xlabel="νx", ylabel="νy")
     return drawn

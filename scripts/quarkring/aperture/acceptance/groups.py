@@ -38,6 +38,10 @@ def short(name: object) -> str:
     return f" {text}" if text.startswith("_") else text  # a legend hides names that start so
 
 
+def offset_label(dp: float) -> str:
+    return f"δ = {100 * dp:+.3g}%" if dp else "on momentum"
+
+
 def conditions(turns: int, dimension: str, location: str, beta: Iterable[float] = ()) -> str:
     betas = " and ".join(f"{each:.3g}" for each in beta if pd.notna(each))
     return f"{turns:,} turns, {dimension}, at {short(location)}" + f", β = {betas} m" * bool(betas)

@@ -18,6 +18,7 @@ from quarkring.aperture.acceptance.groups import (
     SEED,
     conditions,
     describe_groups,
+    offset_label,
     short,
     styles,
 )
@@ -37,7 +38,7 @@ def draw_result(axes: Axes, found: Aperture, **line: Any) -> None:
     _draw_boundary(axes, _whole(found.points), **line)
     beta = found.optics.beta if found.optics else ()
     tracked = conditions(found.turns, dimension(found.six_d), found.location, beta)
-    axes.set(xlabel=X_LABEL, ylabel=Y_LABEL, title=f"{_offset(found.dp)}, {tracked}")
+    axes.set(xlabel=X_LABEL, ylabel=Y_LABEL, title=f"{offset_label(found.dp)}, {tracked}")
 
 
 def plot_overlay(
@@ -63,7 +64,7 @@ def plot_overlay(
             if box := _draw_required(axes, required):
                 keys["required"] = box
             axes.plot(0, 0, "+", color=BLACK, clip_on=False)
-            axes.set_title(_offset(dp))
+            axes.set_title(offset_label(dp))
             if number + columns >= len(offsets):
                 axes.set_xlabel(X_LABEL)
                 axes.tick_params(labelbottom=True)
@@ -139,7 +140,7 @@ def plot_survival(path: str | Path, survival: pd.DataFrame, points: pd.DataFrame
             _draw_boundary(axes, _whole(edge) if (y < 0).any() else edge, color=BLACK, lw=1.1)
             first = case.iloc[0]
             tracked = conditions(first["turns"], first["dimension"], first["location"])
-            axes.set_title(f"{short(first['lattice'])}, {_offset(first['dp'])}\n{tracked}")
+            axes.set_title(f"{short(first['lattice'])}, {offset_label(first['dp'])}\n{tracked}")
         for axes in panels[len(cases) :]:
             axes.remove()
         canvas.colorbar(dots, ax=list(panels[: len(cases)]), label="turns survived")
@@ -179,10 +180,6 @@ def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
         for axes in (horizontal, vertical, area):
             axes.set_xlabel("momentum offset δ (%)")
         describe_groups(canvas, summary)
-
-
-def _offset(dp: float) -> str:
-    return f"δ = {100 * dp:+.3g}%" if dp else "on momentum"
 
 
 def _whole(boundary: pd.DataFrame) -> pd.DataFrame:
