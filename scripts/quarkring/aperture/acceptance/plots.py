@@ -11,7 +11,6 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Rectangle
 
 from quarkring.aperture.acceptance.groups import (
-    BAND,
     FILL,
     IDEAL,
     MEDIAN,
@@ -19,9 +18,11 @@ from quarkring.aperture.acceptance.groups import (
     SEED,
     conditions,
     describe_groups,
+    offset_label,
     short,
     styles,
 )
+from quarkring.aperture.acceptance.percentiles import percentiles
 from quarkring.aperture.acceptance.search import Aperture
 from quarkring.aperture.result import dimension
 from quarkring.report.style import BLACK, GUIDE, figure
@@ -37,7 +38,7 @@ def draw_result(axes: Axes, found: Aperture, **line: Any) -> None:
     _draw_boundary(axes, _whole(found.points), **line)
     beta = found.optics.beta if found.optics else ()
     tracked = conditions(found.turns, dimension(found.six_d), found.location, beta)
-    axes.set(xlabel=X_LABEL, ylabel=Y_LABEL, title=f"{_offset(found.dp)}, {tracked}")
+    axes.set(xlabel=X_LABEL, ylabel=Y_LABEL, title=f"{offset_label(found.dp)}, {tracked}")
 
 
 def plot_overlay(
@@ -63,7 +64,7 @@ def plot_overlay(
             if box := _draw_required(axes, required):
                 keys["required"] = box
             axes.plot(0, 0, "+", color=BLACK, clip_on=False)
-            axes.set_title(_offset(dp))
+            axes.set_title(offset_label(dp))
             if number + columns >= len(offsets):
                 axes.set_xlabel(X_LABEL)
                 axes.tick_params(labelbottom=True)
@@ -94,9 +95,9 @@ def _draw_group(
     radii = np.zeros((len(seeds), len(angles)))
     radii[: len(working)] = [MM * _radii(edge, angles) for edge in working]
     unit = np.array([np.cos(angles), np.sin(angles)])
-    inner, outer = (unit * edge for edge in np.percentile(radii, BAND, axis=0))
+    inner, median, outer = (unit * edge for edge in percentiles(radii))
     axes.fill(*np.hstack([inner, outer[:, ::-1]]), color=colour, **FILL)
-    axes.plot(*unit * np.median(radii, axis=0), color=colour, **MEDIAN)
+    axes.plot(*median, color=colour, **MEDIAN)
 
 
 def _draw_chamber(axes: Axes, cases: pd.DataFrame, colour: str) -> Rectangle | None:
@@ -139,7 +140,7 @@ def plot_survival(path: str | Path, survival: pd.DataFrame, points: pd.DataFrame
             _draw_boundary(axes, _whole(edge) if (y < 0).any() else edge, color=BLACK, lw=1.1)
             first = case.iloc[0]
             tracked = conditions(first["turns"], first["dimension"], first["location"])
-            axes.set_title(f"{short(first['lattice'])}, {_offset(first['dp'])}\n{tracked}")
+            axes.set_title(f"{short(first['lattice'])}, {offset_label(first['dp'])}\n{tracked}")
         for axes in panels[len(cases) :]:
             axes.remove()
         canvas.colorbar(dots, ax=list(panels[: len(cases)]), label="turns survived")
@@ -150,7 +151,8 @@ def plot_survival(path: str | Path, survival: pd.DataFrame, points: pd.DataFrame
 def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
     """Against `dp`: the aperture on the x axis on both sides, that on the y axis, and the area.
 
-    A case that failed is a gap in its own curve, and zero in the percentiles.
+    A case that failed is a gap in its own curve, and zero in the percentiles. Those have a gap
+    where every seed failed.
     """
     with figure(path, 10, 4.0 + 0.2 * summary["group"].nunique()) as canvas:
         horizontal, vertical, area = canvas.subplots(1, 3, sharex=True)
@@ -165,7 +167,8 @@ def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
                 if not ideal.all():
                     seeds = table.loc[:, ~ideal]
                     axes.plot(dp, seeds, marker=".", ms=2, color=colour, **SEED)
-                    low, high, median = np.percentile(seeds.fillna(0), [*BAND, 50], axis=1)
+                    gaps = np.where(seeds.isna().all(axis=1), np.nan, 1)
+                    low, median, high = gaps * percentiles(seeds.fillna(0), axis=1)
                     axes.fill_between(dp, low, high, color=colour, **FILL)
                     axes.plot(dp, median, color=colour, **MEDIAN)
         horizontal.axhline(0, color=BLACK, lw=0.6)
@@ -177,10 +180,6 @@ def plot_momentum(path: str | Path, summary: pd.DataFrame) -> None:
         for axes in (horizontal, vertical, area):
             axes.set_xlabel("momentum offset δ (%)")
         describe_groups(canvas, summary)
-
-
-def _offset(dp: float) -> str:
-    return f"δ = {100 * dp:+.3g}%" if dp else "on momentum"
 
 
 def _whole(boundary: pd.DataFrame) -> pd.DataFrame:
