@@ -67,3 +67,9 @@ def test_colliding_stems_mirror_their_folders_in_this_run_and_in_later_ones(appl
     assert apply(c) == {"Dpi": b, "data/c/Dpi": c}
     assert apply(a, b, c) == {"data/a/Dpi": a, "data/b/Dpi": b, "data/c/Dpi": c}
     assert "Dpi" not in apply(a)
+
+
+def test_a_name_holds_nothing_that_snakemake_would_expand():
+    named = tag_names([EventSource("run{7}.root"), EventSource("run<7>.root")], {}.get)
+    assert len(named) == 2
+    assert all(name.startswith("run_7_") for name in named)

@@ -69,7 +69,10 @@ class ApplyPlan:
 def _saved_models(patterns: list[str]) -> dict[str, str]:
     files = find_files("tagging.apply_with", patterns)
     paths = [Path(file).absolute() for file in files]
-    names = [path.parent.name if path.stem == "model" else path.stem for path in paths]
+    names = [
+        _without_wildcards(path.parent.name if path.stem == "model" else path.stem)
+        for path in paths
+    ]
     if len(set(names)) < len(names):
         raise UserError("tagging.apply_with: two models have one name; rename one.")
     return dict(zip(names, files, strict=True))
@@ -105,7 +108,12 @@ def _possible_names(source: EventSource) -> list[str]:
     names = [path.stem, str(path.with_name(path.stem)), str(path)]
     if source.tree:
         names = [f"{name}{end}" for name in names for end in ("", f"-{_plain(source.tree)}")]
-    return names
+    return list(map(_without_wildcards, names))
+
+
+def _without_wildcards(name: str) -> str:
+    """Snakemake would take a part of a result's name for a {wildcard} or a <path variable>."""
+    return re.sub(r"[{}<>]", "_", name)
 
 
 def _plain(text: str) -> str:
