@@ -73,6 +73,7 @@ def test_the_python_examples_run(users_files):
 @pytest.mark.slow
 def test_the_config_examples_run_at_toy_size(users_files):
     blocks = [yaml.safe_load(text) for page in PAGES for text in examples(page, "yaml")]
+    blocks = list({str(block): block for block in blocks}.values())
     assert len(blocks) >= 10
     for block in blocks:
         block = {"tagging": block} if "cut" in block else block
