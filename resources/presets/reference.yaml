@@ -11,7 +11,7 @@ tagging:
     gaussian_deep: {pca: 5, members: 2, events_per_member: 100, generations: 3}
     qubit: {kernel: {qubits: 4, layers: 4}, pca: 8, members: 2, events_per_member: 100, generations: 3}
 aperture:
-  turns: 100
+  turns: 15  # so few that chaos does not part the two trackers, which would change the particles
   rays: 10
   particles: 400
   n_train: 80

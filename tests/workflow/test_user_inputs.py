@@ -41,8 +41,10 @@ def test_the_reference_engines_give_the_fast_ones_results(tmp_path):
     results = []
     for changes in ({}, {"engine": "fast"}):
         done = snakemake(tmp_path, *tables, "--cores", "2", preset="reference", changes=changes)
-        assert {"train", "fit"} <= rules(jobs(done))
+        assert {"train", "fit", "track"} <= rules(jobs(done))
         results.append([pd.read_csv(tmp_path / table) for table in tables])
+    first, second = map(pd.read_parquet, tmp_path.glob("results/cache/particles/*/*.parquet"))
+    pd.testing.assert_frame_equal(first, second, atol=1e-10)
     for reference, fast, score in zip(*results, ("eff", "accuracy"), strict=True):
         assert np.all(np.abs(reference[score] - fast[score]) <= reference[f"{score}_err"])
 
