@@ -70,7 +70,12 @@ def use_as_a_module(folder, python, smoke, **variables):
     own = {"mine": 1, "quarkring": yaml.safe_load((PRESETS / "smoke.yaml").read_text())}
     (folder / "own.yaml").write_text(yaml.safe_dump(own))
     words = [python, "-m", "snakemake", "--cores", "2", "--configfile", "own.yaml"]
-    assert rules(jobs(run(words, folder, **variables))) == {"ring", "error_seed", "search", "boundary_tables"}
+    assert rules(jobs(run(words, folder, **variables))) == {
+        "ring",
+        "error_seed",
+        "search",
+        "boundary_tables",
+    }
     expected = pd.read_csv(smoke / "results/boundary/summary.csv").area
     assert pd.read_csv(folder / "area.csv").area.tolist() == pytest.approx(expected.tolist())
     return words
