@@ -1,6 +1,6 @@
 # The named results are copies of files in the cache. The plan of each target says of which.
 
-REPORTS = f"(({'|'.join(PAGES)})/)?" + r"report\.html"
+REPORTS = r"(({})/)?report\.html".format("|".join(PAGES))
 TABLES = [
     r"tagging/((summary|bins|differences)\.csv|simulation\.json)",
     r"tagging/[\w-]+/(model\.npz|calibration\.npz|predictions\.parquet|curve\.csv)",

@@ -172,7 +172,7 @@ def test_any_sample_gives_a_bounded_monotonic_map(events, copies):
     vote, label, weight = np.tile(np.transpose([(0, 1, 1), (0, -1, 1), *events]), copies)
     qr = Calibration.fit(vote, label, weight)(np.union1d(vote, np.linspace(-2, 2, 201)))
     assert (np.abs(qr) <= 1).all()
-    assert (np.diff(qr) >= 0).all()
+    assert (np.diff(qr) > -1e-15).all()  # interpolation rounds just beneath a knot
 
 
 def test_separable_classes_are_called_with_confidence():

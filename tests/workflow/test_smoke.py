@@ -185,6 +185,9 @@ def test_editing_a_library_file_reruns_what_uses_it_and_nothing_else(again, tmp_
         "aperture_figures/models",
         "aperture_section/aperture",
         "page/aperture",
+        "lifetime_figures/all",
+        "lifetime_section/lifetime",
+        "page/lifetime",
         "report/all",
     }
     solver = rules(after_editing("learn/ensemble/boosting.py"))
