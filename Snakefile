@@ -32,7 +32,7 @@ onstart:
 
 
 rule all:
-    """Everything that the config asks for but apply, joined in results/report.html."""
+    """Everything that the config asks for but apply and optimise, joined in results/report.html."""
     default_target: True
     input:
         results.of("all"),
@@ -68,6 +68,12 @@ rule frequency_map:
         results.of("frequency_map"),
 
 
+rule optimise:
+    """Optimise the aperture with the magnets and tunes in aperture.knobs."""
+    input:
+        results.of("optimise"),
+
+
 rule studies:
     """Draw the papers' figures, and check their claims."""
     input:
@@ -88,6 +94,7 @@ include: "rules/aperture.smk"
 include: "rules/boundary.smk"
 include: "rules/lifetime.smk"
 include: "rules/frequency_map.smk"
+include: "rules/optimise.smk"
 include: "rules/studies.smk"
 include: "rules/report.smk"
 include: "rules/results.smk"

@@ -79,6 +79,8 @@ aperture:
     errors: {seeds: 5}
     lifetime: {}
     frequency_map: {points: 80}
+  knobs: {}                  # what `optimise` may change, as in {"S3*": [0.5, 1.5], tune_x: [0.1, 0.4]}
+  optimise: {}               # as in {objective: lifetime, evaluations: 1000}; docs/optimisation.md
   particles: 5000            # of the study; those not in n_train or n_validation are for testing
   n_train: 2000              # particles that models may train on
   n_validation: 500          # particles set aside, which neither train nor score a model

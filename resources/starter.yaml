@@ -29,6 +29,7 @@ aperture:
   # errors: {seeds: 20}    # corrected error seeds
   # lifetime: {bunch_current: 1e-3, emittance_y: 10e-12}   # in A and m·rad; needs RF
   # frequency_map: true
+  # knobs: {"S3*": [0.5, 1.5], "S4*": [0.5, 1.5]}   # factors that `quarkring optimise` may vary
 
 studies:
   run: all                 # or tagging, aperture, or a list such as [boosting, my_scan]

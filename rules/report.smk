@@ -88,6 +88,24 @@ use rule step as frequency_map_section with:
         gallery=gallery("frequency_map"),
 
 
+use rule step as optimise_section with:
+    """Write what the page says of the target optimise."""
+    input:
+        optics=all_upstream("ring/optics.json"),
+        loaded=all_upstream("ring/loaded.json"),
+        outcome=upstream("optimisation/outcome.json"),
+        strengths=upstream("optimisation/strengths.csv"),
+        history=upstream("optimisation/history.csv"),
+        finalists=upstream("optimisation/finalists.csv"),
+        apertures=upstream("optimisation/apertures.csv"),
+        figures=upstream("optimisation_figures/figures"),
+        template=given("template"),
+        template_parts=given("template_parts"),
+    output:
+        section=cached("optimise_section/section.json"),
+        gallery=gallery("optimise"),
+
+
 use rule step as studies_section with:
     """Write what the pages say of the target studies."""
     input:

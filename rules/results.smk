@@ -9,6 +9,7 @@ TABLES = [
     r"boundary/((percentiles|corrections|instruments)\.csv|seeds/[\w-]+\.json)",
     r"lifetime/(summary|percentiles|momentum_aperture|losses)\.csv",
     r"frequency_map/(summary\.csv|tunes\.parquet)",
+    r"optimise/((summary|strengths|history|finalists|apertures|points)\.csv|ring\.(json|mat))",
     r"studies/[\w-]+\.(csv|png|pdf)",
 ]
 
@@ -41,7 +42,7 @@ use rule publish as publish_figures with:
     output:
         result=update(directory("results/{result}")),
     wildcard_constraints:
-        result="(tagging|aperture|boundary|lifetime|frequency_map)/_figures",
+        result="(tagging|aperture|boundary|lifetime|frequency_map|optimise)/_figures|optimise/finalists",
 
 
 use rule publish as publish_tags with:

@@ -7,9 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import at
 import numpy as np
 from cpymad.madx import Madx
 
+from quarkring import load_ring
 from quarkring.aperture.lattice.orbit import without_apertures
 from quarkring.aperture.lattice.rings import optics
 
@@ -36,6 +38,15 @@ def case(folder, name="base.madx", extra="", rename=None, **replacements):
     path = folder / (rename or name)
     path.write_text("\n".join([*lines, extra]))
     return path
+
+
+def with_harmonic_families(s3=2.0, s4=-2.0):
+    """The built-in ring with a thin sextupole, S3 or S4, before each quadrupole QF or QD."""
+    ring, added = load_ring("builtin"), {"QF": ("S3", s3), "QD": ("S4", s4)}
+    for index in reversed(range(len(ring))):
+        if family := added.get(ring[index].FamName):
+            ring.insert(index, at.ThinMultipole(family[0], [0, 0, 0], [0, 0, family[1]]))
+    return ring
 
 
 def tunes(ring):

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 import uproot
 import yaml
+from lattice_samples import with_harmonic_families
 from running import ROOT, run, snakemake
-
-from quarkring import load_ring
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need basf2, or are parts of a workflow or of the library rather than programs.
@@ -52,7 +51,7 @@ def users_files(again):
     for name in ("train.parquet", "test.parquet"):
         events.to_parquet(again / name)
     for name in ("my_ring.mat", "seeds/1.mat"):
-        load_ring(ROOT / "resources/ring/builtin.json").save(again / name)
+        with_harmonic_families().save(again / name)
     shutil.copy(again / "results/tagging/tracks/model.npz", again / "approved/tracks")
     shutil.copytree(ROOT / "resources", again / "resources")
     (again / "my_maps.py").write_text(examples(ROOT / "docs/circuits.md", "python")[0])
@@ -95,6 +94,9 @@ def test_the_config_examples_run_at_toy_size(users_files):
         targets += [
             name for name in ("lifetime", "frequency_map") if name in block.get("aperture", {})
         ]
+        if "knobs" in block.get("aperture", {}):
+            targets, own = ["optimise"], block["aperture"]
+            own["optimise"] = own.get("optimise", {}) | {"evaluations": 9}
         if "seeds" in block.get("aperture", {}).get("errors", {}):
             block["aperture"]["errors"]["seeds"] = 2
         assert "100%" in snakemake(users_files, *targets, "--cores", "2", changes=block)

@@ -27,6 +27,7 @@ _MODULES = {
     "load_model": "learn.saved_model",
     "load_ring": "aperture.lattice.loading",
     "momentum_aperture": "aperture.acceptance.momentum",
+    "optimise_aperture": "aperture.optimisation.optimise",
     "read_events": "tagging.events.read",
     "tagging_efficiency": "tagging.efficiency",
     "track": "aperture.tracking.track",

@@ -56,6 +56,7 @@ def _template(path: Path, **functions: Any) -> jinja2.Template:
     )
     environment.globals |= functions | {
         "csv": lambda path: read_table(path).to_dict("records"),
+        "frame": read_table,
         "json": lambda *parts: json.loads(Path(*parts).read_bytes()),
         "parquet": pd.read_parquet,
         "resource": lambda name: yaml.safe_load((folder.parent / name).read_bytes()),

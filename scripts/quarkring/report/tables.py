@@ -15,6 +15,7 @@ NAMES = (
     "group",
     "location",
     "element",
+    "family",
     "fault",
     "warning",
 )

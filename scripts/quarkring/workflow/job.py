@@ -29,6 +29,7 @@ class Job:
     output: Any
     settings: dict[str, Any]
     threads: int
+    checkpoint: Path  # a file of the script's own, which outlives an interrupted job
     _seconds: dict[str, float] = field(default_factory=dict)
 
     @contextmanager
@@ -76,14 +77,14 @@ def run_step(snakemake: Any) -> None:
                 setattr(snakemake.input, name, paths)
             main = _load(step["script"])
             outputs = {key: partial / Path(path).name for key, path in snakemake.output.items()}
-            job = Job(
-                snakemake.input, SimpleNamespace(**outputs), step["settings"], snakemake.threads
-            )
+            given = snakemake.input, SimpleNamespace(**outputs), step["settings"]
+            job = Job(*given, snakemake.threads, folder / ".checkpoint")
             circuit = snakemake.input.get("circuit")
             with reading_only(circuit) if circuit else nullcontext():
                 main(job)
             _check_unchanged(step["fingerprints"])
             store(partial, folder)
+            job.checkpoint.unlink(missing_ok=True)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
         print("Done.", flush=True)

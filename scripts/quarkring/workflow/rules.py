@@ -149,7 +149,7 @@ class StepRules:
     def used_folders(self, wildcards: Any) -> list[str]:
         """The folders in the cache that any target needs with the present config."""
         with _config_errors():
-            for target in ("all", *PAGES, *["apply"] * bool(self.plan.config.tagging.apply)):
+            for target in self.plan.configured:
                 self.plan.results(target)
         steps = self.plan.steps.planned.values()
         given = [file for step in steps for files in step.files.values() for file in files]

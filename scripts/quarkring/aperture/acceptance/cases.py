@@ -24,9 +24,17 @@ class Case:
 
     @classmethod
     def read(cls, path: str | Path) -> "Case":
-        stored = json.loads(Path(path).read_bytes())
+        return cls.from_plain(json.loads(Path(path).read_bytes()))
+
+    @classmethod
+    def from_plain(cls, stored: Mapping[str, Any]) -> "Case":
         tables = {name: pd.DataFrame(table) for name, table in stored["tables"].items()}
         return cls(stored["summary"], tables, stored["audit"])
+
+    def as_plain(self) -> dict[str, Any]:
+        """Data that JSON can hold."""
+        tables = {name: table.to_dict("list") for name, table in self.tables.items()}
+        return {"summary": {"fault": ""} | self.summary, "tables": tables, "audit": self.audit}
 
 
 def write_case(path: str | Path, earlier: Sequence[str], measure: Callable[[], Case]) -> None:
@@ -44,9 +52,7 @@ def write_case(path: str | Path, earlier: Sequence[str], measure: Callable[[], C
 
 
 def store_case(path: str | Path, case: Case) -> None:
-    tables = {name: table.to_dict("list") for name, table in case.tables.items()}
-    stored = {"summary": {"fault": ""} | case.summary, "tables": tables, "audit": case.audit}
-    Path(path).write_text(json.dumps(stored))
+    Path(path).write_text(json.dumps(case.as_plain()))
 
 
 def gather(
@@ -59,6 +65,10 @@ def gather(
     cases = list(zip(labels, map(Case.read, paths), strict=True))
     if any_works and all(case.summary["fault"] for _, case in cases):
         raise UserError(cases[0][1].summary["fault"])
+    return joined(cases), [dict(label) | case.audit for label, case in cases if case.audit]
+
+
+def joined(cases: Sequence[tuple[Mapping[str, Any], Case]]) -> dict[str, pd.DataFrame]:
     parts: dict[str, list[pd.DataFrame]] = {}
     for label, case in cases:
         for name, table in (case.tables | {"summary": pd.DataFrame([case.summary])}).items():
@@ -68,4 +78,4 @@ def gather(
     tables = {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
     for table in tables.values():
         table["seed"] = table["seed"].astype("Int64")
-    return tables, [dict(label) | case.audit for label, case in cases if case.audit]
+    return tables

@@ -14,6 +14,7 @@ import pandas as pd
 
 from quarkring.aperture.acceptance.cases import Case
 from quarkring.aperture.acceptance.first_loss import Bucket, FirstLosses, first_losses
+from quarkring.aperture.acceptance.lifetime_spec import MOST_POSITIONS
 from quarkring.aperture.acceptance.positions import chosen_positions, given_positions, period
 from quarkring.aperture.acceptance.touschek import Touschek
 from quarkring.aperture.lattice.equilibrium import rf_phase
@@ -28,7 +29,6 @@ from quarkring.errors import UserError, check_choice, check_count
 
 STEP = 1e-3  # of δ
 LARGEST_OFFSET = 0.3
-MOST_POSITIONS = 20_000
 TOTALS = ("rf_acceptance", "period", "particle_turns", "seconds")
 OUT_OF_BUCKET = "(RF bucket)"
 

@@ -55,12 +55,8 @@ def plot_overlay(
     with figure(path, width * columns, height) as canvas:
         panels = canvas.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).ravel()
         for number, (axes, dp) in enumerate(zip(panels, offsets, strict=False)):
-            for group, style in styles(summary["group"]).items():
-                cases, own = (t[(t["group"] == group) & (t["dp"] == dp)] for t in (summary, points))
-                edges = {name: _whole(edge) for name, edge in own.groupby("lattice")}
-                _draw_group(axes, cases, edges, style)
-                if not dp and (chamber := _draw_chamber(axes, cases, style["color"])):
-                    keys["chamber"] = chamber
+            if chamber := draw_groups(axes, points, summary, dp):
+                keys["chamber"] = chamber
             if box := _draw_required(axes, required):
                 keys["required"] = box
             axes.plot(0, 0, "+", color=BLACK, clip_on=False)
@@ -74,6 +70,19 @@ def plot_overlay(
             panels[0].set_ylim(bottom=0)
         canvas.supylabel(Y_LABEL, size="medium")
         describe_groups(canvas, summary, keys.values())
+
+
+def draw_groups(
+    axes: Axes, points: pd.DataFrame, summary: pd.DataFrame, dp: float
+) -> Rectangle | None:
+    """Returns a legend's key for the chamber, if any is drawn."""
+    key = None
+    for group, style in styles(summary["group"]).items():
+        cases, own = (t[(t["group"] == group) & (t["dp"] == dp)] for t in (summary, points))
+        edges = {name: _whole(edge) for name, edge in own.groupby("lattice")}
+        _draw_group(axes, cases, edges, style)
+        key = (None if dp else _draw_chamber(axes, cases, style["color"])) or key
+    return key
 
 
 def _draw_group(

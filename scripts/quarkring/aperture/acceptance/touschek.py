@@ -7,17 +7,12 @@ import at
 import numpy as np
 import pandas as pd
 
+from quarkring.aperture.acceptance.lifetime_spec import LIMITS
 from quarkring.aperture.lattice.equilibrium import equilibrium
 from quarkring.aperture.lattice.orbit import in_4d, without_apertures
 from quarkring.errors import UserError, check_positive
 
 PRECISION = 1e-4  # of each integral
-# Above these, a value was given in mA, pm or mm.
-LIMITS = {
-    "bunch_current": (0.2, "amperes"),
-    "emittance_y": (1e-5, "m·rad"),
-    "bunch_length": (0.5, "metres"),
-}
 
 
 class Touschek:

@@ -1,5 +1,6 @@
 """One full turn of a storage ring, and its linear optics."""
 
+import copy
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -18,7 +19,7 @@ def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
     often the list repeats; the lattice's own word is taken only where the bend does not tell.
     """
     periods = periods or periods_by_bend(lattice) or lattice.periodicity
-    elements = [element.deepcopy() for _ in range(periods) for element in lattice]
+    elements = [copied(element) for _ in range(periods) for element in lattice]
     particle = lattice.particle
     if particle.rest_energy > 0 and holds_electrons(lattice):
         # AT tracks at the speed of light, and warns of that at every copy if there is a mass.
@@ -35,6 +36,23 @@ def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
     )
     ring.disable_6d()
     return ring
+
+
+def copied(element: at.Element) -> at.Element:
+    """A deep copy, in a tenth of the time that AT's takes."""
+    twin = object.__new__(type(element))
+    vars(twin).update(vars(element))
+    for name, value in vars(element).items():
+        if not isinstance(value, str | int | float):
+            plain = isinstance(value, np.ndarray) and not value.dtype.hasobject
+            vars(twin)[name] = value.copy("K") if plain else copy.deepcopy(value)
+    return twin
+
+
+def copied_lattice(lattice: at.Lattice) -> at.Lattice:
+    twin = lattice.copy()
+    twin[:] = [copied(element) for element in lattice]
+    return twin
 
 
 def holds_electrons(lattice: at.Lattice) -> bool:

@@ -1,11 +1,12 @@
 """The config of lattices, and of what is measured on each of them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from quarkring.aperture.acceptance.lifetime_spec import LifetimeSpec
 from quarkring.aperture.lattice.error_seeds.spec import ErrorSpec
-from quarkring.schema import ConfigSection, Count, Positive, Real, Texts, Whole, Word, key_fault
+from quarkring.schema import ConfigSection, Count, Positive, Real, Texts, Whole, key_fault
 
 Turns = Annotated[Count, Field(ge=2, le=10_000_000)]
 Metres = Annotated[Positive, Field(lt=1)]
@@ -59,22 +60,6 @@ Lattices = Annotated[
 ]
 
 
-class LifetimeConfig(ConfigSection):
-    # The upper limits catch mA, pm and mm that were not converted.
-    bunch_current: Annotated[Positive, Field(le=0.2)] = 1e-3  # A
-    emittance_y: Annotated[Positive, Field(le=1e-5)] = 10e-12  # m·rad
-    bunch_length: Annotated[Positive, Field(le=0.5)] | None = None  # rms, m; None is the natural
-    z_over_n: Positive | None = None  # Ω
-    positions: Annotated[Count, Field(ge=2, le=20_000)] | None = None
-    method: Annotated[Literal["search", "scan"], Word] = "search"
-
-    @model_validator(mode="after")
-    def _one_length(self) -> Self:
-        if self.bunch_length and self.z_over_n:
-            raise key_fault("z_over_n", "it sets the bunch length; give it or bunch_length.")
-        return self
-
-
 class FrequencyMapConfig(ConfigSection):
     turns: Annotated[Count, Field(ge=32, le=1_000_000)] = 1024
     points: Annotated[Count, Field(ge=4, le=1000)] = 100  # along each axis
@@ -107,7 +92,7 @@ def _counted(given: Any) -> Any:
 
 
 Errors = Annotated[ErrorSpec | None, BeforeValidator(_counted)]
-Lifetime = Annotated[LifetimeConfig | None, BeforeValidator(_switched)]
+Lifetime = Annotated[LifetimeSpec | None, BeforeValidator(_switched)]
 FrequencyMap = Annotated[FrequencyMapConfig | None, BeforeValidator(_switched)]
 
 

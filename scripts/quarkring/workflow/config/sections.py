@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from quarkring.aperture.optimisation.spec import Knobs, OptimiseSpec
 from quarkring.errors import UserError
 from quarkring.learn.spec import Spec
 from quarkring.schema import (
@@ -153,8 +154,12 @@ class ApertureConfig(StudyConfig):
     errors: Errors
     lifetime: Lifetime
     frequency_map: FrequencyMap
+    knobs: Knobs
+    optimise: OptimiseSpec
 
-    nested = dict.fromkeys(LoadConfig.model_fields, "load")
+    nested = dict.fromkeys(LoadConfig.model_fields, "load") | dict.fromkeys(
+        OptimiseSpec.model_fields, "optimise"
+    )
 
     @model_validator(mode="after")
     def _enough_particles(self) -> Self:

@@ -1,20 +1,19 @@
 """The steps and results of the `lifetime` target."""
 
+from quarkring.aperture.acceptance.lifetime_spec import LifetimeSpec
 from quarkring.resources import fixed_resources
-from quarkring.workflow.config.rings import LifetimeConfig
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.plan.rings import SECONDS_PER_TURN, Member
 from quarkring.workflow.plan.steps import Step, Steps
 from quarkring.workflow.plan.tracking import TrackingPlan
 
 TABLES = ("summary.csv", "percentiles.csv", "momentum_aperture.csv", "losses.csv")
-BEAM = {"bunch_current", "emittance_y", "bunch_length", "z_over_n"}
 
 
 class LifetimePlan(TrackingPlan):
     def __init__(self, steps: Steps, config: Config) -> None:
         super().__init__(steps, config)
-        self.own = self.settings.lifetime or LifetimeConfig()
+        self.own = self.settings.lifetime or LifetimeSpec()
         everywhere = {"dimension": "6D", "location": "along the ring"}
         cases = [(m.label | everywhere, self._lifetime(m)) for m in (*self.given, *self.seeds)]
         tables = self.gather("lifetime_tables", cases)
@@ -42,7 +41,7 @@ class LifetimePlan(TrackingPlan):
             after=[member.ring],
             resources=fixed_resources(800, survivors * options["turns"] * SECONDS_PER_TURN),
         )
-        settings = {"beam": self.own.model_dump(include=BEAM), "rf_voltage": options["rf_voltage"]}
+        settings = {"beam": self.own.beam, "rf_voltage": options["rf_voltage"]}
         after, resources = [member.ring, tracked], fixed_resources(500, 30)
         return self.steps.add(
             "touschek", member.step_label, settings, after=after, resources=resources

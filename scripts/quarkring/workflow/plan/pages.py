@@ -13,7 +13,12 @@ from quarkring.workflow.plan.training import PlannedModel
 
 TRACKING_LIBRARIES = ("numba", "at", "cpymad")
 OTHER_LIBRARIES = ("sklearn", "lightgbm", "qiskit", "qiskit_aer", "thewalrus", "pythia8mc")
-ONLY_TRACKING = ("boundary_section", "lifetime_section", "frequency_map_section")
+ONLY_TRACKING = (
+    "boundary_section",
+    "lifetime_section",
+    "frequency_map_section",
+    "optimise_section",
+)
 
 
 def plan_section(

@@ -13,13 +13,15 @@ from quarkring.workflow.plan.apply import ApplyPlan
 from quarkring.workflow.plan.boundary import BoundaryPlan
 from quarkring.workflow.plan.frequency_map import FrequencyMapPlan
 from quarkring.workflow.plan.lifetime import LifetimePlan
+from quarkring.workflow.plan.optimise import OptimisePlan
 from quarkring.workflow.plan.pages import plan_page
 from quarkring.workflow.plan.steps import Step, Steps, with_ancestors
 from quarkring.workflow.plan.studies import StudiesPlan
 from quarkring.workflow.plan.tagging import TaggingPlan
 
-PAGES = ("tagging", "aperture", "boundary", "lifetime", "frequency_map", "studies")
+PAGES = ("tagging", "aperture", "boundary", "lifetime", "frequency_map", "studies", "optimise")
 OPTIONAL = ("lifetime", "frequency_map")  # which `all` joins only if the config has them
+ON_REQUEST = ("optimise",)  # which `all` never joins
 
 
 class Plan:
@@ -53,6 +55,10 @@ class Plan:
         return FrequencyMapPlan(self.steps, self.config)
 
     @cached_property
+    def optimise(self) -> OptimisePlan:
+        return OptimisePlan(self.steps, self.config)
+
+    @cached_property
     def studies(self) -> StudiesPlan:
         defaults = load_config(self._defaults, {})
         return StudiesPlan(self.steps, self.config, defaults, lambda name: getattr(self, name))
@@ -60,6 +66,12 @@ class Plan:
     @cached_property
     def apply(self) -> ApplyPlan:
         return ApplyPlan(self.steps, self.config.tagging, lambda: self.tagging)
+
+    @property
+    def configured(self) -> list[str]:
+        """The targets for which the config has all that they need."""
+        needs = {"optimise": self.config.aperture.knobs, "apply": self.config.tagging.apply}
+        return [target for target in ("all", *PAGES, "apply") if needs.get(target, True)]
 
     def earlier_results(self, target: str, result: str) -> list[str]:
         """The results that a page shows, or those of the steps that another result comes from.
@@ -83,6 +95,7 @@ class Plan:
         """Each named result of a target, and the file in the cache of which it is a copy."""
         if target == "all":
             names = [n for n in PAGES if n not in OPTIONAL or getattr(self.config.aperture, n)]
+            names = [name for name in names if name not in ON_REQUEST]
             sections = [getattr(self, name).section for name in names]
             page = plan_page(self.steps, "report", "all", sections)
             results = {

@@ -14,6 +14,7 @@ from quarkring.aperture.lattice.error_seeds.response import (
     NORMAL,
     SKEW,
     TUNE_TOLERANCE,
+    chromatic_response,
     deviations,
     gradient_response,
 )
@@ -205,15 +206,14 @@ class Correction:
         slices = [k for each in magnets if each.order == SEXTUPOLE for k in each.slices]
         dispersion = (ideal.dispersion[:-1, 0] + ideal.dispersion[1:, 0]) / 2
         least = CHROMATIC * np.abs(dispersion[slices]).max(initial=0)
-        beta = (ideal.beta[:-1] + ideal.beta[1:]) / 2 * [1, -1]
+        effect = chromatic_response(ideal)
         terms: list[list[Term]] = [[], []]
         response = np.zeros((2, 2))
         for k in (k for k in slices if abs(dispersion[k]) > least):
             field = self.ring[k].PolynomB
             family = int(field[2] * dispersion[k] < 0)
             terms[family].append((field, 2, float(field[2])))
-            integrated = field[2] * (self.ring[k].Length or 1)
-            response[:, family] += integrated * dispersion[k] * beta[k] / math.tau
+            response[:, family] += field[2] * (self.ring[k].Length or 1) * effect[k]
         return Feedback(terms, response, 100.0) if all(terms) else None
 
 

@@ -73,3 +73,12 @@ def gradient_response(
     tunes = jumps[[X, Y], [0, 2]].imag / math.tau
     terms = np.concatenate(rows)
     return np.concatenate([tunes / TUNE_TOLERANCE, terms.real, terms.imag])
+
+
+def chromatic_response(ideal: Modes) -> np.ndarray:
+    """[element, plane]: the chromaticities per unit of integrated PolynomB[2].
+
+    `ideal` has the modes at every element.
+    """
+    product = ideal.dispersion[:, :1] * ideal.beta * [1, -1] / math.tau
+    return np.asarray((product[:-1] + product[1:]) / 2)
