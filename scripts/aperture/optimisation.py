@@ -10,8 +10,9 @@ from quarkring.workflow.job import Job
 
 def main(job: Job) -> None:
     ring, output = load_ring(job.input.ring), job.output
-    options = {"processes": job.threads, "checkpoint": job.checkpoint, "audit": True}
-    found = optimise_aperture(ring, **job.settings, **options)
+    found = optimise_aperture(
+        ring, **job.settings, processes=job.threads, checkpoint=job.checkpoint, audit=True
+    )
     found.ring.save(output.ring)
     found.ring.save(output.mat)
     output.lattices.mkdir()

@@ -79,7 +79,7 @@ def _families(
         order = ORDERS[spec.field]
         orders = {k: order for k, each in enumerate(ring) if _can_hold(each, order)}
     else:
-        orders = {k: own for k, each in enumerate(ring) if (own := powered_order(each))}
+        orders = {k: main for k, each in enumerate(ring) if (main := powered_order(each))}
     found = matching(ring, [pattern], KEY, orders)
     reserved = {(name, family.order) for family in refitted for name in family.names}
     if not (found := [k for k in found if (ring[k].FamName, orders[k]) not in reserved]):

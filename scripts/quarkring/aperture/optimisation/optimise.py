@@ -100,7 +100,10 @@ def optimise_aperture(
     }
     request: _Request = validated(_Request.model_validate, given)
     refit = Refit(ring, request.knobs, request)
-    tracking = {"six_d": is_set_to_6d(ring) if six_d is None else six_d, "rf_voltage": rf_voltage}
+    tracking: dict[str, Any] = {
+        "six_d": is_set_to_6d(ring) if six_d is None else six_d,
+        "rf_voltage": rf_voltage,
+    }
     tracking |= {"observe": observe, "physical_apertures": physical_apertures, "engine": engine}
     searched = range(SEARCH_SEEDS, SEARCH_SEEDS + request.search_seeds)
     problem = Problem(
