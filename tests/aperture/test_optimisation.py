@@ -1,5 +1,8 @@
 """Knobs and refits against AT's optics, and the honesty of what an optimisation reports."""
 
+import pickle
+import pickletools
+
 import at
 import numpy as np
 import pandas as pd
@@ -85,6 +88,11 @@ def test_an_interrupted_search_goes_on_with_the_same_result_on_any_cores(
     pd.testing.assert_frame_equal(again.history, found.history, check_exact=True)
     other = optimise_aperture(RING, KNOBS, evaluations=2, checkpoint=file, **QUICK)
     assert other.history["area"][0] > found.history["area"][0]
+
+
+def test_a_checkpoint_does_not_depend_on_the_order_of_a_set_which_differs_between_runs(found):
+    codes = {code.name for code, *_ in pickletools.genops(pickle.dumps(found._problem))}
+    assert "FROZENSET" not in codes
 
 
 def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path):

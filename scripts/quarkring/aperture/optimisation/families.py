@@ -28,7 +28,7 @@ class Family:
     """Its setting is a factor, or if `absolute` the mean of its elements' coefficients."""
 
     label: str
-    names: frozenset[str]
+    names: tuple[str, ...]  # not a set, whose order would change a checkpoint's digest at every run
     order: int  # the index in PolynomB
     mean: float  # of the coefficients at the start
     absolute: bool = False
@@ -67,7 +67,7 @@ def one_family(ring: at.Lattice, elements: Sequence[int], order: int, label: str
     if len(names) > NAMES_IN_A_LABEL:
         label = label or f"{names[0]} and {len(names) - 1} like it"
     mean = float(np.mean([acting_strength(ring[index], order) for index in elements]))
-    return Family(label or " + ".join(names), frozenset(names), order, mean)
+    return Family(label or " + ".join(names), tuple(names), order, mean)
 
 
 def families_among(ring: at.Lattice, elements: Iterable[int], order: int) -> list[Family]:

@@ -45,7 +45,7 @@ def find_knobs(
             knobs.append(_tune(pattern, spec.bounds, float(tunes[TUNES.index(pattern)])))
             continue
         for family in _families(ring, pattern, spec, refitted):
-            for name in sorted(family.names):
+            for name in family.names:
                 if (other := taken.setdefault((name, family.order), pattern)) != pattern:
                     raise UserError(
                         f"{KEY}: both {other!r} and {pattern!r} match {name}; narrow one of them."

@@ -181,7 +181,7 @@ def _magnets(ring: at.Lattice, quantity: Quantity) -> list[int]:
 def _named(ring: at.Lattice, quantity: Quantity, patterns: Sequence[str]) -> list[Family]:
     key, among = f"aperture.optimise.{quantity.key}", _magnets(ring, quantity)
     pair = [one_family(ring, matching(ring, [p], key, among), quantity.order, p) for p in patterns]
-    if pair and (both := pair[0].names & pair[1].names):
+    if pair and (both := set(pair[0].names) & set(pair[1].names)):
         raise UserError(f"{key}: both patterns match {min(both)}; narrow one of them.")
     return pair
 
