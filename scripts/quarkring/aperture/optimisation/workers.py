@@ -4,7 +4,10 @@ The search is deterministic, so an interrupted one goes on by asking the same qu
 """
 
 import json
+import os
 import sqlite3
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack, closing
@@ -22,9 +25,17 @@ from quarkring.errors import UserError
 _held: list[Problem] = []  # in a worker process
 
 
-def _hold(problem: Problem) -> None:
+def _hold(problem: Problem, parent: int) -> None:
     _held.append(problem)
     threadpool_limits(1)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, which would wait for ever."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def _call(question: str, problem: Problem | None = None) -> str:
@@ -54,14 +65,14 @@ class Workers:
             stack.enter_context(threadpool_limits(1))  # so that no result depends on the cores
             if self._processes > 1:
                 self._pool = loky.ProcessPoolExecutor(
-                    self._processes, initializer=_hold, initargs=(self._problem,)
+                    self._processes, initializer=_hold, initargs=(self._problem, os.getpid())
                 )
                 stack.push(lambda failed, *_: self._pool.shutdown(kill_workers=bool(failed)))
             self._stack = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.__exit__(*failure)
 
     def map(self, method: str, calls: Sequence[Sequence[Any]]) -> list[Any]:
         """The answer to each list of arguments, in order."""
