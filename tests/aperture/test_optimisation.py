@@ -104,7 +104,8 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path):
 
 def test_the_start_is_returned_if_nothing_beats_it_and_unstable_points_stop_nothing():
     knobs = {"QF": (0.5, 1.5)}
-    found = optimise_aperture(RING, knobs, evaluations=2, method="scan", tune_families=[], **QUICK)
+    options = QUICK | {"method": "scan", "tune_families": [], "audit": np.False_}
+    found = optimise_aperture(RING, knobs, evaluations=np.int64(2), **options)
     assert list(found.history["area"] > 0) == [True, False, False]
     assert "no stable closed orbit" in found.history["fault"][1]
     assert not found.improved
@@ -213,6 +214,7 @@ def test_a_cell_in_6d_comes_back_as_a_cell_in_6d():
         ({"tune_x": (7.1, 7.3)}, {}, "the ring's is 23.38"),
         ({"tune_x": (0.1, 0.3)}, {"tune_families": []}, "A tune is a knob"),
         (KNOBS | {"tune_x": (0.1, 0.3)}, {"method": "scan"}, "one or two knobs"),
+        (KNOBS, {"checkpoint": True}, "cannot be used"),
         (KNOBS, {"objective": "size"}, "objective"),
         (KNOBS, {"evaluations": 10**9}, "evaluations"),
         (KNOBS, {"observe": "nowhere"}, "no element has that name"),

@@ -128,7 +128,7 @@ def optimise_aperture(
         chosen = [0, *finalists(points, problem.turns)]
         verified = verify(problem, workers, {k: points[k].settings for k in chosen})
         best = verified.best
-        audited = workers.map("verify", [(points[best].settings, None, True)] * audit)
+        audited = workers.map("verify", [(points[best].settings, None, True)] * bool(audit))
     audits = [
         {"lattice": "optimised" if best else "start", "dp": offset} | case["audit"]
         for answer in audited

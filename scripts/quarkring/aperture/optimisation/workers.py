@@ -57,7 +57,7 @@ class Workers:
                 connection = sqlite3.connect(self._checkpoint or ":memory:", isolation_level=None)
                 self._answers = stack.enter_context(closing(connection))
                 connection.execute("CREATE TABLE IF NOT EXISTS answers (key PRIMARY KEY, answer)")
-            except sqlite3.Error as error:
+            except (sqlite3.Error, TypeError) as error:
                 raise UserError(
                     f"The checkpoint {self._checkpoint} cannot be used: {error}. Name a new file "
                     "in a folder that exists."
