@@ -113,6 +113,12 @@ def test_the_start_is_returned_if_nothing_beats_it_and_unstable_points_stop_noth
     assert found.ring["QF"][0].K == RING["QF"][0].K
 
 
+def test_a_knob_that_hardly_moves_gains_nothing():
+    knobs = {"S3": (1 - 1e-4, 1 + 1e-4)}
+    found = optimise_aperture(RING, knobs, evaluations=7, turns=200, seed=2, processes=1)
+    assert not found.improved
+
+
 def test_with_errors_the_gain_comes_from_seeds_that_chose_nothing(monkeypatch):
     from quarkring.aperture.optimisation import problem
 

@@ -151,7 +151,7 @@ class Optimisation(Plottable):
         """What was gained, in sentences."""
         errors, sentences = self._problem.errors, []
         if not self.improved:
-            sentences.append("No point beats the start by more than the error, so it is returned.")
+            sentences.append("No point beats the start significantly, so the start is returned.")
         for row in self.summary.to_dict("records"):
             name, unit, factor = DESCRIPTIONS[row.pop("objective")]
             before, after, gain, error = (factor * value for value in row.values())

@@ -17,6 +17,9 @@ from quarkring.progress import progress
 
 # The first seed of each set. The reported ones are those that `boundary` makes.
 REPORTED_SEEDS, SEARCH_SEEDS, CHOOSING_SEEDS = 0, 1000, 2000
+# The errors by which a gain must exceed zero. Without seeds, one measurement both chooses a finalist
+# and gives its gain, and the best of five equal rings often leads by two errors of the grid.
+SIGNIFICANCE_WITH_SEEDS, SIGNIFICANCE_WITHOUT_SEEDS = 1, 3
 CALLS_AT_ONCE = 64  # between two updates of the progress bar
 
 
@@ -28,11 +31,13 @@ class Measured:
     gain: np.ndarray  # over the start
     gain_err: np.ndarray
     answers: dict[int | None, Any]  # of `Problem.verify`, by seed
+    significance: int
 
     @property
     def beats_start(self) -> bool:
-        """Whether one objective gains more than its error, and none loses more than its own."""
-        return bool((self.gain > self.gain_err).any() and (self.gain >= -self.gain_err).all())
+        """Whether one objective gains significantly, and none loses more than its error."""
+        gains = self.gain > self.significance * self.gain_err
+        return bool(gains.any() and (self.gain >= -self.gain_err).all())
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,7 @@ def _measure(
         """[value or error, seed, objective]."""
         return np.moveaxis(np.array([answers[number, seed]["scores"] for seed in seeds]), 2, 0)
 
+    significance = SIGNIFICANCE_WITHOUT_SEEDS if None in seeds else SIGNIFICANCE_WITH_SEEDS
     (before, before_err), measured = scores(0), {}
     for number in settings:
         after, after_err = scores(number)
@@ -89,5 +95,7 @@ def _measure(
         if len(seeds) > 1:
             error = np.maximum(error, gains.std(axis=0, ddof=1) / np.sqrt(len(seeds)))
         own = {seed: answers[number, seed] for seed in tracked}
-        measured[number] = Measured(after.mean(axis=0), gains.mean(axis=0), error, own)
+        measured[number] = Measured(
+            after.mean(axis=0), gains.mean(axis=0), error, own, significance
+        )
     return measured
