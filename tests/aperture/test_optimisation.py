@@ -2,6 +2,7 @@
 
 import pickle
 import pickletools
+from dataclasses import replace
 
 import at
 import numpy as np
@@ -21,6 +22,7 @@ from quarkring import (
     optimise_aperture,
     with_errors,
 )
+from quarkring.aperture.lattice.error_seeds.spec import ErrorSpec
 from quarkring.aperture.lattice.rings import optics
 from quarkring.aperture.optimisation.families import with_settings
 from quarkring.aperture.optimisation.problem import Problem
@@ -130,6 +132,12 @@ def test_with_errors_the_gain_comes_from_seeds_that_chose_nothing(monkeypatch):
     assert used == [1000] * 3 + [2000] * len(found.finalists) + [0] * 2
     fresh = find_aperture(with_errors(found.ring), 40, 11).area
     assert found.summary["after"][0] == pytest.approx(fresh, rel=0.02)
+
+
+def test_a_family_that_is_switched_off_leaves_the_errors_of_the_others_as_they_are(found):
+    problem = replace(found._problem, errors=ErrorSpec())
+    off, on = (problem.seeded_lattice([s3, 0.1, 1, 1, 1, 1], 0) for s3 in (0, 0.1))
+    np.testing.assert_array_equal(off["QD"][-1].T1, on["QD"][-1].T1)
 
 
 def test_two_objectives_are_those_of_the_library_and_give_a_front():

@@ -28,6 +28,7 @@ COARSE_RAYS, COARSE_STEPS, COARSE_POSITIONS = 21, 64, 12
 SCREENING_SHARE = 4  # a point is first tracked for the turns divided by this
 FEWEST_SCREENING_TURNS = 32
 MARGIN = 1.3  # of a grid, around the edge from which it is sized
+NEARLY_OFF = 1e-9  # a setting that has no effect on the beam
 Result = TypeVar("Result")
 
 
@@ -54,6 +55,13 @@ class Problem:
     def lattice(self, settings: Sequence[float]) -> at.Lattice:
         return with_settings(self.ring, self.refit.families, settings)
 
+    def seeded_lattice(self, settings: Sequence[float], seed: int | None) -> at.Lattice:
+        """A magnet at exactly zero would get no errors, and move those of all that follow it."""
+        if not self.errors or seed is None:
+            return self.lattice(settings)
+        lattice = self.lattice([setting or NEARLY_OFF for setting in settings])
+        return with_errors(lattice, self.errors.model_dump(), seed)
+
     def judge(
         self, values: list[float], reach: list[float] | None, rivals: list[list[float]], places: int
     ) -> dict[str, Any]:
@@ -66,8 +74,7 @@ class Problem:
         with _silence():
             faults: list[str] = []
             settings = _attempt(faults, self.refit.settings, values)
-            lattice = self.lattice(settings) if settings is not None else None
-            seeds = [_Seed(self, lattice, seed, faults, reach) for seed in self.search_seeds]
+            seeds = [_Seed(self, settings, seed, faults, reach) for seed in self.search_seeds]
             few = self.turns // SCREENING_SHARE
             screened = len(rivals) >= places and few >= FEWEST_SCREENING_TURNS
             for turns in [few] * screened + [self.turns]:
@@ -87,7 +94,7 @@ class Problem:
         """One seed as `find_aperture` and `momentum_aperture` measure it."""
         with _silence():
             faults: list[str] = []
-            one, apertures, cases = _Seed(self, self.lattice(settings), seed, faults), {}, []
+            one, apertures, cases = _Seed(self, settings, seed, faults), {}, []
             options = self.aperture_options | {"processes": 1, "audit": audit}
             for dp in dict.fromkeys([0.0, *offsets_needed(self.objectives, self.dp)]):
                 arguments = one.ring, self.turns, self.rays, dp
@@ -107,14 +114,13 @@ class _Seed:
     def __init__(
         self,
         problem: Problem,
-        lattice: at.Lattice | None,
+        settings: Sequence[float] | None,
         seed: int | None,
         faults: list[str],
         reach: list[float] | None = None,
     ) -> None:
-        self.problem, self.ring, self.faults = problem, lattice, faults
-        if lattice and problem.errors and seed is not None:
-            self.ring = _attempt(faults, with_errors, lattice, problem.errors.model_dump(), seed)
+        self.problem, self.faults = problem, faults
+        self.ring = _attempt(faults, problem.seeded_lattice, settings, seed) if settings else None
         self.reaches = dict.fromkeys(offsets_needed(problem.objectives, problem.dp), reach)
         self.warnings: list[str] = []
         self._trackers: dict[float, Tracker] = {}
