@@ -105,13 +105,15 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path):
 
 
 def test_the_start_is_returned_if_nothing_beats_it_and_unstable_points_stop_nothing():
-    knobs = {"QF": (0.5, 1.5)}
+    knobs = {"QF": (1.5, 2)}
     options = QUICK | {"method": "scan", "tune_families": [], "audit": np.False_}
     found = optimise_aperture(RING, knobs, evaluations=np.int64(2), **options)
     assert list(found.history["area"] > 0) == [True, False, False]
     assert "no stable closed orbit" in found.history["fault"][1]
     assert not found.improved
     assert "No point beats the start" in found.verdict
+    assert "factor:QF = 1, which is outside its bounds" in found.warnings[0]
+    assert "2 scored zero" in found.warnings[1]
     assert found.ring["QF"][0].K == RING["QF"][0].K
 
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import mode
 from typing import Any
 
 import at
@@ -136,7 +137,7 @@ class Optimisation(Plottable):
 
     @property
     def warnings(self) -> list[str]:
-        """Reasons not to rely on the figures, and the knobs that ended at a bound."""
+        """Reasons not to rely on the figures, and bounds that hindered the search."""
         answer = self._verified.after.answers[None]
         notes = [case["summary"].get("warning") for _, case in answer["cases"]] + answer["warnings"]
         values = self._points[self.best].values
@@ -144,6 +145,18 @@ class Optimisation(Plottable):
             low, high = knob.bounds
             if self.improved and min(value - low, high - value) < NEAR_A_BOUND * (high - low):
                 notes.append(f"The knob {knob.column} ended at a bound; a wider one may gain more.")
+            elif not low <= value <= high:
+                notes.append(
+                    f"The returned start has {knob.column} = {value:.5g}, which is outside its "
+                    f"bounds of {low:g} to {high:g}."
+                )
+        tried = self._points[1:]
+        faults = [point.fault for point in tried if point.fault and not all(point.scores)]
+        if len(faults) > len(tried) / 2:
+            notes.append(
+                f"Of the {len(tried)} points that were tried, {len(faults)} scored zero; check the "
+                f"bounds of the knobs. This was the commonest reason: {mode(faults)}"
+            )
         return list(dict.fromkeys(filter(None, notes)))
 
     @property
