@@ -205,6 +205,12 @@ def test_a_field_that_a_magnet_lacks_can_be_given_to_it():
     assert (magnet.MaxOrder, list(magnet.PolynomB[2:])) == (3, [RING["SF"][0].H, 500])
 
 
+@pytest.mark.parametrize("pattern", ["S3", "S[34]"])
+def test_a_multipole_at_zero_is_not_left_out_in_silence(pattern):
+    with pytest.raises(UserError, match=r"matches S3, .* field: octupole"):
+        refit(with_harmonic_families(s3=0), {pattern: {"strength": (-9, 9)}})
+
+
 def test_a_cell_in_6d_comes_back_as_a_cell_in_6d():
     cell = at.load_lattice(at.__path__[0] + "/../machine_data/hmba.mat").enable_6d(copy=True)
     found = optimise_aperture(cell, {"OF1*": (0, 2)}, None, 2, 4, six_d=False, rays=3, processes=1)

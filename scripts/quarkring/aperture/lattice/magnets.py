@@ -74,6 +74,10 @@ def _continues(before: at.Element, element: at.Element, order: int, gap: float) 
     return alike and gap < SLICE_GAP
 
 
+def matches(name: str, pattern: str) -> bool:
+    return name.lower() == pattern.lower() or fnmatchcase(name.lower(), pattern.lower())
+
+
 def matching(
     ring: at.Lattice, patterns: Sequence[str], key: str, among: Iterable[int]
 ) -> list[int]:
@@ -81,8 +85,7 @@ def matching(
     names = {index: ring[index].FamName for index in among}
     distinct, chosen = list(dict.fromkeys(names.values())), set()
     for pattern in patterns:
-        lower = pattern.lower()
-        found = {n for n in distinct if n.lower() == lower or fnmatchcase(n.lower(), lower)}
+        found = {name for name in distinct if matches(name, pattern)}
         if not found:
             more = f" and {len(distinct) - NAMES_SHOWN} more" * (len(distinct) > NAMES_SHOWN)
             raise UserError(

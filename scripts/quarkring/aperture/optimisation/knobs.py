@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import at
 import numpy as np
 
-from quarkring.aperture.lattice.magnets import matching
+from quarkring.aperture.lattice.magnets import BEND, main_order, matches, matching
 from quarkring.aperture.optimisation.families import (
     Family,
     acting_strength,
@@ -80,6 +80,7 @@ def _families(
         orders = {k: order for k, each in enumerate(ring) if _can_hold(each, order)}
     else:
         orders = {k: main for k, each in enumerate(ring) if (main := powered_order(each))}
+        _check_main_field(ring, pattern, spec, {ring[k].FamName for k in orders})
     found = matching(ring, [pattern], KEY, orders)
     reserved = {(name, family.order) for family in refitted for name in family.names}
     if not (found := [k for k in found if (ring[k].FamName, orders[k]) not in reserved]):
@@ -108,6 +109,20 @@ def _families(
     if len(families) == 1:
         families = [replace(families[0], label=pattern)]
     return [replace(family, absolute=spec.strength is not None) for family in families]
+
+
+def _check_main_field(ring: at.Lattice, pattern: str, spec: KnobSpec, known: set[str]) -> None:
+    """`known` names have a main field that can be a knob. A general multipole at zero has none."""
+    found = [each for each in ring if has_field(each) and matches(each.FamName, pattern)]
+    unknown = [each for each in found if each.FamName not in known]
+    if len(unknown) < len(found):  # the others serve, and no factor would change these
+        unknown = [each for each in unknown if spec.strength and main_order(each) != BEND]
+    if unknown:
+        raise UserError(
+            f"{KEY}: {pattern!r} matches {unknown[0].FamName}, which is a bend or a multipole at "
+            "zero. Say which field is to change, as in {strength: [-10, 10], field: octupole}, or "
+            "narrow the pattern."
+        )
 
 
 def _can_hold(element: at.Element, order: int) -> bool:
