@@ -17,8 +17,8 @@ from quarkring.progress import progress
 
 # The first seed of each set. The reported ones are those that `boundary` makes.
 REPORTED_SEEDS, SEARCH_SEEDS, CHOOSING_SEEDS = 0, 1000, 2000
-# The errors by which a gain must exceed zero. Without seeds, one measurement both chooses a finalist
-# and gives its gain, and the best of five equal rings often leads by two errors of the grid.
+# The errors by which a gain must exceed zero. Without seeds, one measurement both chooses a
+# finalist and gives its gain, and the best of five equal rings often leads by two errors.
 SIGNIFICANCE_WITH_SEEDS, SIGNIFICANCE_WITHOUT_SEEDS = 1, 3
 CALLS_AT_ONCE = 64  # between two updates of the progress bar
 
