@@ -181,6 +181,11 @@ def test_a_refit_gives_the_tunes_and_chromaticities_that_at_finds(x, y, strength
     assert ring["S3"][0].PolynomB[2] == pytest.approx(strength, abs=1e-12)
 
 
+def test_a_far_working_point_is_reached_though_the_first_step_is_unstable():
+    ring = with_settings(RING, MOVING.families, MOVING.settings([23.85, 7.8, 2]))
+    np.testing.assert_allclose(linear(ring)[:2], [23.85, 7.8], atol=3e-5)
+
+
 @pytest.mark.parametrize("tunes", [(23.5, 7.2), (23.3, 7.01), (23.7, 7.3)])
 def test_a_working_point_in_a_stop_band_of_any_real_ring_is_refused(tunes):
     assert MOVING.knobs[0].bounds == (23, 24)

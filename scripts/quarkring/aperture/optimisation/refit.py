@@ -106,7 +106,7 @@ class Refit:
         for knob, value in point:
             if not knob.family:
                 wanted[TUNE_PAIR][TUNES.index(knob.column)] = value
-        if not np.array_equal(wanted[TUNE_PAIR], self.tunes):
+        if moved := not np.array_equal(wanted[TUNE_PAIR], self.tunes):
             _check_working_point(*wanted[TUNE_PAIR])
         for quantity, response in self._responses.items():  # a first guess, from the start's optics
             shift = wanted[quantity] - self.tunes if quantity == TUNE_PAIR else 0
@@ -114,11 +114,17 @@ class Refit:
             if np.abs(miss).max() > quantity.tolerance / 10:
                 settings[self._places(quantity)] -= self._step(quantity, response, miss)
 
+        # A step towards other tunes may overshoot into a stop band, and is then halved.
+        stable, quantity = self._start if moved else None, TUNE_PAIR
         for _ in range(MOST_STEPS):
             ring = with_settings(self._ring, self.families, settings.tolist())
             orbit = search_orbit(ring)
             if orbit is None or not (modes := find_modes(ring, orbit, np.arange(len(ring) + 1))):
-                raise UserError("The ring has no stable closed orbit.")
+                if stable is None:
+                    raise UserError("The ring has no stable closed orbit.")
+                settings[len(own) :] = (settings + stable)[len(own) :] / 2
+                continue
+            stable = settings.copy()
             for quantity in self.pairs:
                 found = _tunes(modes) if quantity == TUNE_PAIR else chromaticities(ring, orbit)
                 if not np.abs(miss := found - wanted[quantity]).max() < quantity.tolerance:
