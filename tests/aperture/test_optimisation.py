@@ -3,6 +3,7 @@
 import pickle
 import pickletools
 from dataclasses import replace
+from unittest.mock import Mock
 
 import at
 import numpy as np
@@ -29,6 +30,7 @@ from quarkring.aperture.optimisation.problem import Problem
 from quarkring.aperture.optimisation.refit import Refit
 from quarkring.aperture.optimisation.search import Point, finalists
 from quarkring.aperture.optimisation.spec import KnobSpec, OptimiseSpec
+from quarkring.aperture.optimisation.workers import Workers
 
 RING = with_harmonic_families()
 DETUNED = with_harmonic_families(30, -30)
@@ -95,6 +97,13 @@ def test_an_interrupted_search_goes_on_with_the_same_result_on_any_cores(
 def test_a_checkpoint_does_not_depend_on_the_order_of_a_set_which_differs_between_runs(found):
     codes = {code.name for code, *_ in pickletools.genops(pickle.dumps(found._problem))}
     assert "FROZENSET" not in codes
+
+
+def test_an_interruption_does_not_wait_for_the_workers(found, monkeypatch):
+    monkeypatch.setattr("loky.ProcessPoolExecutor", pool := Mock())
+    with pytest.raises(KeyboardInterrupt), Workers(found._problem, 2, None):
+        raise KeyboardInterrupt
+    pool().shutdown.assert_called_once_with(kill_workers=True)
 
 
 def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path):
