@@ -17,7 +17,7 @@ tagging:
   label_convention: auto # or raw (0 is unmatched), prepared (0 is anti-B0), or [label of -1, of +1]
   weight: __weight__     # the column with event weights, 1 where the file has none; or an expression
   mask_value: null       # a number that the files hold in place of NaN, such as -999
-  features: null         # column names, for a table in neither Belle II layout
+  features: null         # for a table in neither Belle II layout: all, column names or patterns
   cut: null              # rows to keep, such as "Mbc > 5.27 and abs(deltaE) < 0.1"
   drop: []               # variables to leave out, such as [nPXDHits]
   compare: []            # columns with another tagger's output, to score beside ours
@@ -26,7 +26,8 @@ tagging:
   apply: []              # files for `snakemake apply` to tag with the trained models
   apply_with: []         # or with these saved model.npz files, training nothing
   check_inputs: true     # refuse to tag a file that is grossly unlike the training events
-  run: [gaussian, gaussian_deep, qubit, tracks, bdt, dnn]  # the models to train
+  run: [gaussian, gaussian_deep, qubit, gaussian_tracks, tracks, bdt, dnn]  # the models to train
+  run_on_tables: [gaussian, gaussian_deep, qubit, svm, bdt, dnn]  # the default run, with `features`
   models:
     gaussian:
       kernel: {map: gaussian, depth: 1, scale: auto}  # auto scales inputs to a median K of 0.25
@@ -34,17 +35,29 @@ tagging:
       members: 20              # SVMs, each on events of its own
       events_per_member: 2000
       generations: 15          # rounds of boosting in each member
+      choose_generations: true # stop the vote at the generation that is best on validation events
       C: 1                     # the SVM's penalty for an event on the wrong side
     gaussian_deep:
       kernel: {map: gaussian, depth: 2}
       members: 4
       events_per_member: 500
+      choose_generations: true
       n_test: 10000            # use only the first of the test events,
       n_validation: 10000      # and of the validation events
     qubit:
       kernel: {map: qubit, qubits: 10, layers: 52}
       members: 5
       events_per_member: 2000
+      choose_generations: true
+    gaussian_tracks:           # the same ensemble, on the overlap of sets of charged tracks
+      kernel: {map: gaussian, sets: true, scale: trained, landmarks: 256}
+      members: null            # as many as n_train holds
+      events_per_member: 2000
+      generations: 4
+      choose_generations: true
+      C: auto                  # rises with the members
+      vote: margin
+    svm: {type: svm, events: 10000}  # an RBF SVM, with γ and C tuned by cross-validation
     tracks: {type: tracks, events: null}  # the track tagger; null trains on all of n_train
     bdt:                       # LightGBM; docs/track-tagger.md has the search for these settings
       type: bdt
@@ -110,7 +123,7 @@ studies:                     # the papers' figures at reduced size; docs/studies
         - {model: qubit, label: one SVM, members: 1, generations: 1}
         - {model: qubit, label: "one SVM, by its margin", members: 1, generations: 1, vote: margin}
         - {model: qubit, label: boosted ensemble}
-      fixed: {kernel.layers: auto, events_per_member: 500}
+      fixed: {kernel.layers: auto, events_per_member: 500, choose_generations: false}
       vary: {events: [500, 2000, 10000]}
       on_training: true
     boosting:
@@ -134,7 +147,7 @@ studies:                     # the papers' figures at reduced size; docs/studies
       by: {kernel.depth: [1, 2, 4, 6]}
     ensemble_size:
       models: [qubit, gaussian]
-      fixed: {events_per_member: 250}
+      fixed: {events_per_member: 250, choose_generations: false}
       vary: {members: [1, 2, 5, 10, 20, 50, 100]}
     penalty:
       models:
@@ -147,20 +160,39 @@ studies:                     # the papers' figures at reduced size; docs/studies
       models:
         - {model: qubit, kernel.layers: 50}
         - {model: gaussian, kernel.depth: 6}
-      fixed: {members: 10, events_per_member: 500, kernel.scale: auto}
+      fixed: {members: 10, events_per_member: 500, kernel.scale: auto, choose_generations: false}
       vary: {pca: [2, 5, 20]}
     depth:
       models: [gaussian]
-      fixed: {members: 4, events_per_member: 500, kernel.scale: auto}
+      fixed: {members: 4, events_per_member: 500, kernel.scale: auto, choose_generations: false}
       vary: {kernel.depth: [1, 2, 4]}
     learning_curve:
-      models: [tracks, gaussian, bdt, dnn]
+      models: [tracks, gaussian_tracks, {model: gaussian, choose_generations: false}, bdt, dnn]
       fixed: {n_test: null, n_validation: null}
       vary: {events: [2000, 10000, 40000, 100000]}
       draw: cost
+    set_kernel:              # each line adds one step to the line before it
+      models:
+        - {model: gaussian, label: the paper's kernel, generations: 1}
+        - {model: gaussian, label: the track tagger's inputs, generations: 1, use_tracks: true}
+        - {model: gaussian_tracks, label: sets of tracks, generations: 1, vote: sign, kernel: {scale: auto, signed: false}}
+        - {model: gaussian_tracks, label: charge symmetry, generations: 1, vote: sign, kernel: {scale: auto}}
+        - {model: gaussian_tracks, label: votes by margin, generations: 1, kernel: {scale: auto}}
+        - {model: gaussian_tracks, label: trained scales, generations: 1, kernel: {train_landmarks: false}}
+        - {model: gaussian_tracks, label: trained landmarks, generations: 1}
+        - {model: gaussian_tracks, label: boosting}
+      vary: {events: [40000]}
+      draw: steps
+    set_states:
+      models:
+        - {model: gaussian_tracks, label: Gaussian states}
+        - model: gaussian_tracks
+          label: qubit states
+          kernel: {map: qubit, qubits: 7, layers: auto, sets: true, scale: trained, landmarks: 256}
+      vary: {events: [2000, 10000]}
     shots:
       models: [gaussian]
-      fixed: {members: 10, events_per_member: 500}
+      fixed: {members: 10, events_per_member: 500, choose_generations: false}
       vary: {kernel.shots: [64, 1024, 16384, 262144, null]}
     vqc_layers:
       study: aperture

@@ -11,7 +11,7 @@ from measure import events, print_table
 
 from quarkring import BoostedEnsemble, GaussianKernel, tagging_efficiency
 from quarkring.learn.calibration import Calibration
-from quarkring.learn.ensemble.scale import auto_scale
+from quarkring.quantum.scale import auto_scale
 from quarkring.tagging.efficiency import paired_difference
 
 MEDIANS = (0.003, 0.02, 0.08, 0.25, 0.5, 0.75, 0.9, 0.97)

@@ -17,10 +17,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from quarkring import VQC, BoostedEnsemble, CircuitKernel, GaussianKernel, QubitKernel, load_ring
-from quarkring.learn.ensemble.scale import auto_scale
 from quarkring.learn.preprocessing import Preprocessing
 from quarkring.learn.vqc.readout import fitted_loss
 from quarkring.quantum.gaussian import reference as gaussian_reference
+from quarkring.quantum.scale import auto_scale
 
 SHARES: list[tuple[str, str, str, str]] = []
 

@@ -7,7 +7,7 @@ import numpy as np
 from measure import duration, events, print_table, timed
 
 from quarkring import VQC, BoostedEnsemble, GaussianKernel, QubitKernel
-from quarkring.learn.ensemble.scale import auto_scale
+from quarkring.quantum.scale import auto_scale
 
 
 def widened(width: int, kernel: GaussianKernel | QubitKernel) -> np.ndarray:

@@ -16,7 +16,7 @@ tagging:
   n_validation: 30000      # events that calibrate every tagger
   n_test: 50000
   # cut: Mbc > 5.27        # rows to keep
-  # run: [tracks, bdt]     # some of gaussian, gaussian_deep, qubit, tracks, bdt and dnn
+  # run: [tracks, bdt]     # some of gaussian, gaussian_deep, qubit, gaussian_tracks, tracks, bdt and dnn
   models:
     gaussian: {members: 20, events_per_member: 2000, generations: 15, C: 1}
 

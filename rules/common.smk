@@ -9,7 +9,7 @@ cached, given = steps.cached, steps.given
 upstream, all_upstream = steps.upstream, steps.all_upstream
 DATASET = "ingest/dataset", "dataset/dataset"  # of tagging, or of the aperture study
 VOTES = "predict/votes.npz", "fit/votes.npz"
-STATE = "pca/state.npz", "train/state.npz", "fit/state.npz"  # the arrays of a model
+STATE = "pca/state.npz", "train/state.npz", "fit/state.npz", "calibrate/state.npz"  # of a model
 RING = "ring/ring.json", "error_seed/ring.json"  # as it was loaded, or with corrected errors
 
 

@@ -2,12 +2,13 @@
 
 
 use rule step as pca with:
-    """Fit the scaling and principal components that a kernel sees."""
+    """Fit the scaling, principal components and landmarks that a kernel sees."""
     input:
         dataset=upstream(*DATASET),
         circuit=given("circuit"),
     output:
         state=cached("pca/state.npz"),
+        seconds=cached("pca/seconds.json"),
 
 
 use rule step as kernel with:

@@ -11,6 +11,8 @@ use rule step as tagging_section with:
         bins=upstream("tagging_efficiency/bins.csv"),
         differences=upstream("tagging_efficiency/differences.csv"),
         figures=upstream("tagging_figures/figures"),
+        kernels=all_upstream("kernel_reports/kernels.csv"),
+        scales=all_upstream("kernel_reports/scales.csv"),
         simulation=all_upstream("simulation_targets/simulation.json"),
         state=all_upstream(*STATE),
         audits=all_upstream("audit/audit.json"),

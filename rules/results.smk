@@ -2,7 +2,7 @@
 
 REPORTS = r"(({})/)?report\.html".format("|".join(PAGES))
 TABLES = [
-    r"tagging/((summary|bins|differences)\.csv|simulation\.json)",
+    r"tagging/((summary|bins|differences|kernels|spectra|scales)\.csv|simulation\.json)",
     r"tagging/[\w-]+/(model\.npz|calibration\.npz|predictions\.parquet|curve\.csv)",
     r"aperture/((summary|boundaries)\.csv|(particles|predictions)\.parquet)",
     r"boundary/((seed_)?(points|summary)\.csv|inner_losses\.csv|survival\.parquet)",

@@ -28,6 +28,7 @@ use rule step as calibrate with:
         audits=all_upstream("audit/audit.json"),
     output:
         calibration=cached("calibrate/calibration.npz"),
+        state=cached("calibrate/state.npz"),
         predictions=cached("calibrate/predictions.parquet"),
 
 
@@ -71,6 +72,17 @@ use rule step as tagging_efficiency with:
         differences=cached("tagging_efficiency/differences.csv"),
 
 
+use rule step as kernel_reports with:
+    """Describe each ensemble's kernel: its scale, concentration, spectrum and alignment."""
+    input:
+        dataset=upstream("ingest/dataset"),
+        state=all_upstream(*STATE),
+    output:
+        kernels=cached("kernel_reports/kernels.csv"),
+        spectra=cached("kernel_reports/spectra.csv"),
+        scales=cached("kernel_reports/scales.csv"),
+
+
 use rule step as tagging_figures with:
     """Draw the figures of the tagging page."""
     input:
@@ -78,6 +90,7 @@ use rule step as tagging_figures with:
         bins=upstream("tagging_efficiency/bins.csv"),
         predictions=all_upstream("calibrate/predictions.parquet"),
         curves=all_upstream("tagging_curve/curve.csv"),
+        spectra=all_upstream("kernel_reports/spectra.csv"),
     output:
         figures=directory(cached("tagging_figures/figures")),
 

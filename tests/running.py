@@ -25,7 +25,7 @@ def command(folder, *arguments, changes=None, preset="smoke", root=ROOT):
     """For a run in `folder` with a preset and some changes to it."""
     folder.mkdir(exist_ok=True)
     (folder / "changes.yaml").write_text(yaml.safe_dump(changes or {}))
-    configs = [PRESETS / f"{preset}.yaml", folder / "changes.yaml"]
+    configs = [*[PRESETS / f"{preset}.yaml"] * bool(preset), folder / "changes.yaml"]
     words = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", root / "Snakefile"]
     return [*words, "--directory", folder, "--configfile", *configs]
 

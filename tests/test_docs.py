@@ -10,6 +10,7 @@ import uproot
 import yaml
 from lattice_samples import with_harmonic_families
 from running import ROOT, run, snakemake
+from sklearn.datasets import load_breast_cancer
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need basf2, or are parts of a workflow or of the library rather than programs.
@@ -55,6 +56,8 @@ def users_files(again):
     shutil.copy(again / "results/tagging/tracks/model.npz", again / "approved/tracks")
     shutil.copytree(ROOT / "resources", again / "resources")
     (again / "my_maps.py").write_text(examples(ROOT / "docs/circuits.md", "python")[0])
+    (again / "my_states.py").write_text(examples(ROOT / "docs/circuits.md", "python")[2])
+    load_breast_cancer(as_frame=True).frame.to_csv(again / "cancer.csv")
     return again
 
 
@@ -83,7 +86,9 @@ def test_the_config_examples_run_at_toy_size(users_files):
             model["events_per_member"] = 100
         for scan in block.get("studies", {}).get("scans", {}).values():
             scan["fixed"]["events_per_member"] = 100
-        if "events" in tagging or "cut" in tagging:
+        if "features" in tagging:
+            tagging |= {"n_train": 300, "n_validation": 100, "n_test": 100, "run": ["svm"]}
+        elif "events" in tagging or "cut" in tagging:
             tagging |= {"events": "ntuples/*.root", "run": ["bdt"], "n_train": 1000}
         tables = {
             "tagging": "apply" if "apply" in tagging else "results/tagging/summary.csv",

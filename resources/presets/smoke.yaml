@@ -7,6 +7,7 @@ tagging:
     gaussian: {members: 4, events_per_member: 200, generations: 3}
     gaussian_deep: {members: 2, events_per_member: 100, generations: 3, n_test: 500}
     qubit: {kernel: {qubits: 5, layers: 26}, members: 2, events_per_member: 200, generations: 3}
+    gaussian_tracks: {kernel: {landmarks: 32}, events_per_member: 500, generations: 2}
     tracks: {landmarks: [16, 16, 16], modes: 8, epochs: 2}
     bdt: {trees: 30}
     dnn: {hidden: [16], epochs: 5}

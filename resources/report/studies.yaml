@@ -55,8 +55,18 @@ learning_curve:
   title: The learning curve
   caption: >-
     ε_eff against training events, with the processor time on one core to train and to tag an
-    event. An ensemble grows by members, and sees neither the context nor the charge symmetry that
-    the others get. Times include loading compiled code, and compiling it on a first run.
+    event. An ensemble grows by members. The paper's, gaussian, sees neither the context nor the
+    charge symmetry that the others get. Times include loading compiled code, and compiling it on a first run.
+set_kernel:
+  title: From the paper's kernel to a kernel on sets
+  caption: >-
+    What each step is worth in ε_eff. Each bar adds one change to the model above it, from one
+    generation of the paper's ensemble to gaussian_tracks. The gain is in brackets.
+set_states:
+  title: Sets of qubit states
+  caption: >-
+    ε_eff of the ensemble on sets of tracks, with each track as a Gaussian state or as the state
+    of the paper's qubit circuit.
 shots:
   title: Shots
   caption: >-

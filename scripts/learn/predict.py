@@ -15,4 +15,4 @@ def main(job: Job) -> None:
     model = EnsembleModel(job.settings, dataset.names, state)
     alphas = np.array([member.alphas for member in model.predictor.members])
     with job.timed("vote", dataset.count(rows)):
-        write_votes(job.output.votes, dataset, rows, model.decisions, alphas)
+        write_votes(job.output.votes, dataset, rows, model.decisions, alphas, model.is_odd)

@@ -13,6 +13,7 @@ PACKAGES = {
     "vqc": "learn.vqc",
     "tracks": "tagging.track_tagger",
     "bdt": "learn.baselines.bdt",
+    "svm": "learn.baselines.svm",
     "mlp": "learn.baselines.mlp",
 }
 DEFAULT_TYPE = "ensemble"

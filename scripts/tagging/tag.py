@@ -8,6 +8,6 @@ from quarkring.workflow.job import Job
 
 def main(job: Job) -> None:
     settings = dict(job.settings)
-    model = load_model(settings.pop("model"))
+    model = load_model(settings.pop("model"), settings.pop("trust"))
     events = EventSource(job.input.events[0], settings.pop("tree"))
     tag_file(str(events), job.output.tags, model, **settings)

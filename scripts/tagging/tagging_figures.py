@@ -5,6 +5,7 @@ import pandas as pd
 from quarkring.report.style import colours
 from quarkring.report.tables import read_table
 from quarkring.tagging import plots
+from quarkring.tagging.classification_plots import plot_roc, plot_spectra
 from quarkring.workflow.job import Job
 
 
@@ -15,6 +16,11 @@ def main(job: Job) -> None:
     colour = colours(summary["model"].tolist())
     bins = dict(iter(read_table(given.bins).groupby("model", sort=False)))
     tags = dict(zip(job.settings["models"], map(pd.read_parquet, given.predictions), strict=True))
+    for spectra in given.spectra:
+        plot_spectra(folder / "spectra.png", read_table(spectra), colour)
+    if not job.settings["is_flavour"]:
+        plot_roc(folder / "roc.png", tags, colour)
+        return
     plots.plot_scores(folder / "scores.png", summary, colour)
     plots.plot_qr(folder / "qr.png", tags)
     plots.plot_calibration(folder / "calibration.png", bins, colour)

@@ -15,9 +15,9 @@ from quarkring.learn import dataset as datasets
 from quarkring.learn.ensemble import predictor
 from quarkring.learn.ensemble.members import Member
 from quarkring.learn.ensemble.model import EnsembleModel
-from quarkring.learn.ensemble.scale import auto_scale
 from quarkring.learn.preprocessing import Preprocessing
 from quarkring.quantum.gaussian import squeezed
+from quarkring.quantum.scale import auto_scale
 from quarkring.report.tables import read_table, write_table
 
 ROWS = np.random.default_rng(0).normal(size=(600, 6)) * [1, 2, 3, 4, 5, 6] + 2

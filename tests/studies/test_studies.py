@@ -225,7 +225,7 @@ def test_auto_layers_encode_each_feature_and_the_drawing_lists_every_gate():
 
 def test_a_model_has_one_colour_whatever_stands_beside_it():
     config = Plan(ROOT, {}).config
-    assert set(DEFAULT_MODELS) == {*config.tagging.run, *config.aperture.run}
+    assert set(DEFAULT_MODELS) == {*config.tagging.run, *config.aperture.run, "svm"}
     found = colours(["mine", "bdt", "vqc_angle", "yours", "mine"])
     assert len(set(found.values())) == 4
     assert found["bdt"] == colours(["bdt"])["bdt"]

@@ -36,7 +36,10 @@ def models(text):
         ("tagging: 5", "tagging: 5 is not allowed; it should be keys and values."),
         ("tagging: {n_train: -5}", "tagging.n_train: -5"),
         ("tagging: {n_train: yes}", "tagging.n_train: "),
-        ("tagging: {n_train: 1000}", "tagging.models.gaussian: asks for 40,000 training rows"),
+        (
+            "tagging: {n_train: 1000, models: {gaussian: {members: 20}}}",
+            "tagging.models.gaussian: asks for 40,000 training rows",
+        ),
         (
             "tagging: {run: [gausian]}",
             "tagging.run: there is no model 'gausian'; did you mean gaussian?",

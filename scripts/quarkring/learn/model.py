@@ -26,6 +26,11 @@ class Model(ABC):
         """Train on a dataset, and return the state. This is what the `fit` rule calls."""
         raise NotImplementedError
 
+    @classmethod
+    def user_function(cls, settings: Settings) -> str | None:
+        """The function of a user's file that it calls for every row, if there is one."""
+        return None
+
     @property
     def is_odd(self) -> bool:
         """Whether its vote changes sign under charge conjugation, by construction."""

@@ -83,8 +83,11 @@ class SavedModel:
         return features
 
 
-def load_model(path: str | Path) -> SavedModel:
-    """The model in a `model.npz`, which is checked whole. Loading runs no code from the file."""
+def load_model(path: str | Path, trust: bool = False) -> SavedModel:
+    """The model in a `model.npz`, which is checked whole. Loading runs no code from the file.
+
+    A model on your own Gaussian states runs the Python file that it names, and so needs `trust`.
+    """
     try:
         file = io.FileIO(path)
     except OSError as error:
@@ -102,10 +105,16 @@ def load_model(path: str | Path) -> SavedModel:
         has_checksum = version != 1
         if has_checksum:
             _check_checksum(arrays if isinstance(arrays, dict) else archive)
-        kind = json.loads(arrays["settings"].item())["type"]
-        is_known = kind in PACKAGES
+        settings = json.loads(arrays["settings"].item())
+        is_known = (kind := settings["type"]) in PACKAGES
+        function = is_known and model_class(settings).user_function(settings)
     if not is_known:
         raise UserError(f"{path} has a model of type {kind!r}; upgrade quarkring.")
+    if function and not trust:
+        raise UserError(
+            f"{path} calls {function}, and so runs that file. If you trust it, load the model with "
+            "load_model(path, trust=True), or train it with a config that names that function."
+        )
     with _reading(path):
         model = SavedModel(arrays)
         if not has_checksum:

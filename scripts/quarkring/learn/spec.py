@@ -62,11 +62,8 @@ class Spec(ConfigSection):
     n_test: Count | None = None
     n_validation: Count | None = None
 
-    needs_tracks: ClassVar[bool] = False
     modules_by_name: ClassVar[Sequence[str]] = ()  # that its model may import, beside its own
     size_key: ClassVar[str]  # the key that sets its number of training rows
-    # Keys for which the votes of one model hold those of all models with a lower value.
-    cumulative_keys: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def default(cls, key: str) -> Any:
@@ -81,6 +78,33 @@ class Spec(ConfigSection):
     def of_scan(cls, given: dict[str, Any], changed: Collection[str]) -> Self:
         """The spec at one point of a scan, which has set the `changed` keys."""
         return validated(cls.model_validate, given)
+
+    @classmethod
+    def sized(cls, given: dict[str, Any], n_train: int, own: Collection[str]) -> dict[str, Any]:
+        """The unchecked keys of a spec, with default sizes shrunk to fit `n_train`.
+
+        `own` are the keys that the user has set, which stay as they are.
+        """
+        return given
+
+    @property
+    def cumulative_keys(self) -> tuple[str, ...]:
+        """Those for which the votes of one model hold those of all models with a lower value."""
+        return ()
+
+    @property
+    def needs_tracks(self) -> bool:
+        return False
+
+    @property
+    def chooses_generations(self) -> bool:
+        """Whether validation rows decide after which generation its vote stops."""
+        return False
+
+    @property
+    def runs_user_code(self) -> bool:
+        """Whether the trained model calls a user's function for every row."""
+        return False
 
     @property
     def particle_dataset(self) -> str:
@@ -132,6 +156,12 @@ class FitSpec(Spec):
     size_key = "events"
     is_quantum: ClassVar[bool] = False  # it then takes `engine`, and is audited
 
+    @classmethod
+    def sized(cls, given: dict[str, Any], n_train: int, own: Collection[str]) -> dict[str, Any]:
+        if "events" in own or not given.get("events"):
+            return given
+        return given | {"events": min(given["events"], n_train)}
+
     def training_rows(self, n_train: int) -> int:
         return self.events or n_train
 
@@ -140,17 +170,19 @@ class FitSpec(Spec):
             1e-3 * events, lambda count: 3e8 + 24 * features * count, "events", events
         )
 
-    def user_function(self, planner: Planner) -> tuple[dict[str, Any], list[str]] | None:
-        """As `Planner.user_function`, if the model calls a function of the user's."""
-        return None
+    @property
+    def user_functions(self) -> dict[str, tuple[str, str, dict[str, Any]]]:
+        """The arguments of `Planner.user_function`, by the setting that gets each result."""
+        return {}
 
     def plan(self, planner: Planner) -> ModelSteps:
         events = self.training_rows(planner.n_train)
         settings = self.model_settings | {"events": events, "seed": planner.seed}
         settings |= {"engine": planner.engine} if self.is_quantum else {}
         files: list[str] = []
-        if function := self.user_function(planner):
-            settings["source"], files = function
+        for setting, function in self.user_functions.items():
+            settings[setting], own = planner.user_function(*function)
+            files = list(dict.fromkeys(files + own))
         label, modules = f"{self.type}-{events}", registry.model_modules(settings)
         fit = planner.add(
             "fit",

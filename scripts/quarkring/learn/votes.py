@@ -15,6 +15,8 @@ from numpy.typing import ArrayLike
 from quarkring.learn.archive import read_archive, write_archive
 from quarkring.learn.dataset import Dataset, Split
 
+CHOSEN = "chosen_generations"  # in a model's state, if its vote stops before its last generation
+
 
 def write_votes(
     path: str | Path,
@@ -66,9 +68,9 @@ def final_vote(paths: Iterable[str | Path], split: Split) -> np.ndarray:
 def partial_votes(
     paths: Iterable[str | Path], split: Split, stops: Sequence[Sequence[int]]
 ) -> list[np.ndarray]:
-    """The vote at each (members, generations) of `stops`, in one pass."""
+    """For each (members, generations) of `stops`, the vote [generation, row] up to there."""
     found = {
-        index: by_generation[generations - 1].copy()
+        index: by_generation[:generations]
         for count, by_generation in enumerate(running_votes(paths, split), 1)
         for index, (members, generations) in enumerate(stops)
         if members == count

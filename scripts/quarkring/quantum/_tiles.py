@@ -9,7 +9,7 @@ f32 = np.float32
 
 @compiled
 def mirror(tile: np.ndarray, matrix: np.ndarray, top: int, left: int) -> None:
-    """K[j, i] = K[i, j] for the entries of a tile below the diagonal, and K[i, i] = 1."""
+    """K[j, i] = K[i, j] for the entries of a tile below the diagonal."""
     rows, columns = tile.shape
     for start in range(0, rows, 16):
         stop = min(start + 16, rows)
@@ -18,9 +18,6 @@ def mirror(tile: np.ndarray, matrix: np.ndarray, top: int, left: int) -> None:
             target = matrix[left + j, top + first : top + stop]
             for i in range(len(target)):
                 target[i] = tile[first + i, j]
-    if top == left:
-        for i in range(rows):
-            matrix[top + i, top + i] = 1
 
 
 @inlined

@@ -36,6 +36,8 @@ DEFAULT_MODELS = {
     "tracks": GREEN,
     "dnn": PURPLE,
     "gaussian_deep": SKY,
+    "gaussian_tracks": VERMILION,
+    "svm": OLIVE,
     "bdt": BLACK,
 }
 GUIDE = "0.45"

@@ -16,6 +16,7 @@ NAMES = (
     "location",
     "element",
     "family",
+    "feature",
     "fault",
     "warning",
 )

@@ -80,6 +80,9 @@ def ensembles_come_close_to_a_bdt(studies: Studies) -> Checks:
     found = largest(pairs(studies["learning_curve"], at("line", "bdt"), "gaussian"), "x")
     text = "{x} events: the Gaussian ensemble minus the BDT, which also gets context and symmetry"
     yield Check("learning_curve", text, found, above=-0.02)
+    found = largest(pairs(studies["learning_curve"], at("line", "bdt"), "gaussian_tracks"), "x")
+    text = "{x} events: the ensemble on sets of tracks, with the same inputs, minus the BDT"
+    yield Check("learning_curve", text, found, above=-0.02, control=True)
 
 
 def accuracy_levels_off(studies: Studies) -> Checks:

@@ -15,7 +15,7 @@ from quarkring.learn.votes import has_failed, is_odd, partial_votes
 from quarkring.studies.labels import SCORES
 from quarkring.studies.points import Point, estimate
 from quarkring.tagging.efficiency import tagging_efficiency
-from quarkring.tagging.predictions import calibrate, truth
+from quarkring.tagging.predictions import calibrate_best, truth
 
 Settings = Mapping[str, Any]
 
@@ -84,11 +84,12 @@ def _tagger(
     dataset, stops = Dataset(run["dataset"]), [planned["stop"] for planned in group]
     validations, votes = (partial_votes(run["votes"], s, stops) for s in ("validation", split))
     odd = is_odd(run["votes"])
-    for planned, validation, vote in zip(group, validations, votes, strict=True):
-        vote = vote[: planned["n_train"]] if split == "train" else vote
+    for planned, validation, by_generation in zip(group, validations, votes, strict=True):
+        generations, calibration = calibrate_best(dataset, validation, odd, planned["choose"])
+        vote = by_generation[generations - 1, : planned["n_train"] if split == "train" else None]
         count = len(vote)
         places = np.arange(count) + (dataset.sizes["test"] if split == "train" else 0)
-        calibration, known = calibrate(dataset, validation, odd), truth(dataset, split, count)
+        known = truth(dataset, split, count)
         raw, result = (
             tagging_efficiency(qr=qr, bins=scan["bins"], **known)
             for qr in (vote, calibration(vote))
@@ -118,7 +119,7 @@ def particle_votes(
     table["particle"] = particles[: len(table)] if split == "test" else particles[-len(table) :]
     votes = partial_votes(run["votes"], split, [planned["stop"] for planned in group])
     for planned, vote in zip(group, votes, strict=True):
-        yield table.assign(vote=vote)[: planned["n_test" if split == "test" else "n_train"]]
+        yield table.assign(vote=vote[-1])[: planned["n_test" if split == "test" else "n_train"]]
 
 
 def maps(scan: Settings, particles: pd.DataFrame) -> pd.DataFrame:

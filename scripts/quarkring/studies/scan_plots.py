@@ -26,7 +26,9 @@ def plot_scan(path: str | Path, scan: Settings, table: pd.DataFrame, colour: Set
     lines = dict(iter(table.groupby("line", sort=False)))
     values = list(dict.fromkeys(value_label(scan["x"], value) for value in table[scan["x"]]))
     axis = _Axis(scan, table[scan["x"]].tolist(), values)
-    if scan["by"] or scan["on_training"]:
+    if scan["draw"] == "steps":
+        _steps(path, scan, table, colour)
+    elif scan["by"] or scan["on_training"]:
         _panel_a_line(path, scan, lines, axis, colour)
     else:
         _one_panel(path, scan, lines, axis, colour)
@@ -97,6 +99,27 @@ def _one_panel(
         else:
             names = [wrapped(line, 30) for line in lines]
             canvas.legend(main.containers, names, loc="outside right upper")
+
+
+def _steps(path: str | Path, scan: Settings, table: pd.DataFrame, colour: Settings) -> None:
+    """A bar for each line, with its gain over the one before, and a panel for each value of x."""
+    score, label = SCORES[scan["study"]]
+    lines = list(dict.fromkeys(table["line"]))
+    panels = list(table.groupby([value_label(scan["x"], x) for x in table[scan["x"]]], sort=False))
+    with figure(path, 3 + 4 * len(panels), 1 + 0.36 * len(lines)) as canvas:
+        row = canvas.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
+        for axes, (value, own) in zip(row, panels, strict=True):
+            places, scores = own["line"].map(lines.index), 100 * own[score]
+            tones = [colour[model] for model in own["model"]]
+            bars = axes.barh(places, scores, 0.6, xerr=100 * own[f"{score}_err"], color=tones)
+            gains = ["" if np.isnan(gain) else f" ({gain:+.1f})" for gain in scores.diff()]
+            texts = [f"{s:.1f}{g}".replace("-", "−") for s, g in zip(scores, gains, strict=True)]
+            axes.bar_label(bars, texts, padding=4)
+            axes.set(xlabel=label, title=f"{axis_label(scan['x'], scan['study'])}: {value}")
+            axes.margins(x=0.25)
+            axes.grid(False, axis="y")
+        row[0].set_yticks(range(len(lines)), [wrapped(line, 30) for line in lines])
+        row[0].invert_yaxis()
 
 
 def _panel_a_line(

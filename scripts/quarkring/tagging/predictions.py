@@ -8,6 +8,7 @@ import pandas as pd
 from quarkring.errors import UserError
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import Dataset, Split
+from quarkring.learn.weights import balanced
 from quarkring.tagging.events.layouts import IDENTIFIERS
 
 UNTAGGED = -2  # what older releases of basf2 give for q·r where they now give NaN
@@ -25,6 +26,21 @@ def calibrate(dataset: Dataset, vote: np.ndarray, odd: bool) -> Calibration:
     """From the votes of the first validation events."""
     flavour, weight, event = truth(dataset, "validation", len(vote)).values()
     return Calibration.fit(vote, flavour, weight, odd=odd, event=event)
+
+
+def calibrate_best(
+    dataset: Dataset, votes: np.ndarray, odd: bool, choose: bool
+) -> tuple[int, Calibration]:
+    """The generations at which to stop, and the calibration there, from votes [generation, event].
+
+    That is all of them, or with `choose` the fewest whose qr has the least squared error on these
+    validation events. One minus that error is ε_eff without bins.
+    """
+    flavour, weight, _ = truth(dataset, "validation", votes.shape[1]).values()
+    share, tried = balanced(flavour > 0, weight), range(1 if choose else len(votes), len(votes) + 1)
+    fits = {count: calibrate(dataset, votes[count - 1], odd) for count in tried}
+    best = min(fits, key=lambda count: share @ (fits[count](votes[count - 1]) - flavour) ** 2)
+    return best, fits[best]
 
 
 def predictions(dataset: Dataset, vote: np.ndarray, calibration: Calibration) -> pd.DataFrame:

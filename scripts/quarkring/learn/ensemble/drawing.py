@@ -18,7 +18,7 @@ def model_circuit(settings: Settings, state: Arrays) -> tuple[QuantumCircuit, st
         modes = min(features, DRAWN_MODES)
         part = f", drawn for {modes}" if modes < features else ""
         return _modes(modes, kernel["depth"]), f"depth {kernel['depth']} on {features} modes{part}"
-    circuit = to_basis_gates(make_kernel(kernel, state).template(features))
+    circuit = to_basis_gates(make_kernel(kernel | {"sets": None}, state).template(features))
     return circuit, f"{features} features on {circuit.num_qubits} qubits, {len(circuit):,} gates"
 
 

@@ -13,6 +13,7 @@ from quarkring.learn.ensemble.members import Member
 from quarkring.learn.ensemble.predictor import EnsemblePredictor
 from quarkring.learn.ensemble.spec import EnsembleSpec
 from quarkring.progress import progress
+from quarkring.quantum.sampler_jobs import keeping_finished_jobs
 
 _default = EnsembleSpec.default
 
@@ -20,6 +21,7 @@ _default = EnsembleSpec.default
 class BoostedEnsemble(KernelClassifier):
     """`members` SVMs on disjoint events, each boosted by AdaBoost for `generations`.
 
+    C: "auto" is 0.25 · members^0.8, which suits a kernel on sets that votes by its margin.
     vote: each SVM's h is the "sign" of its margin, as in the paper, or the tanh of its "margin".
     split: "stratified" gives the rows of each class to the members in turn, so sorted data does
         no harm. "blocks" gives each member consecutive rows, as the workflow does.
@@ -33,7 +35,7 @@ class BoostedEnsemble(KernelClassifier):
         kernel: Any,
         members: int = _default("members"),
         generations: int = _default("generations"),
-        C: float = _default("C"),
+        C: float | str = _default("C"),
         vote: str = _default("vote"),
         split: str = "stratified",
     ) -> None:
@@ -44,6 +46,7 @@ class BoostedEnsemble(KernelClassifier):
         self.vote = vote
         self.split = split
 
+    @keeping_finished_jobs()
     def fit(
         self,
         X: ArrayLike,
@@ -59,24 +62,32 @@ class BoostedEnsemble(KernelClassifier):
         """
         spec = EnsembleSpec.of_estimator(self, "members", "generations", "C", "vote")
         check_choice("split", self.split, ("stratified", "blocks"))
-        kernel, known = self._fitted_kernel(), iter(grams)
-        rows, label, weight = self._training_set(X, y, sample_weight, classes)
+        if self._fit_pairs_of_classes(X, y, sample_weight):
+            return self
+        (rows, label, weight), known = self._training_set(X, y, sample_weight, classes), iter(grams)
+        self.kernel_ = kernel = self._fitted_kernel(rows, label, weight)
 
         def train(own: np.ndarray) -> Member:
             gram = next(known, None)
             gram, vectors = self._gram(rows, own) if gram is None else (gram, rows[own])
             relative = weight[own] / weight[own].mean()
-            return boost(
-                gram, vectors, label[own], relative, spec.generations, spec.C, self._own_gram
-            )
+            boosting = relative, spec.generations, spec.penalty, self._own_gram
+            return boost(gram, vectors, label[own], *boosting).for_kernel(kernel)
 
         parts = self._rows_of_members(label, weight, spec.members)
         self.members_ = [train(own) for own in progress(parts, what="training", unit="members")]
         self._predictor = EnsemblePredictor(kernel, self.members_, spec.vote == "margin")
         return self
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
+    @keeping_finished_jobs()
+    def staged_decision_function(self, X: ArrayLike) -> np.ndarray:
+        """[generation, row]: the vote if boosting had stopped after each, for two classes."""
         rows = self._rows(X)
+        if self._pairs:
+            raise UserError("There are more than two classes; ask each of estimators_ instead.")
+        return self._predictor.staged_votes(rows)
+
+    def _decide(self, rows: np.ndarray) -> np.ndarray:
         return self._predictor.vote(rows)
 
     def _rows_of_members(

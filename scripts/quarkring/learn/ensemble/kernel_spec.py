@@ -1,30 +1,45 @@
 """The keys under an ensemble's `kernel`, and what each kernel costs and can take."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from quarkring.errors import UserError
 from quarkring.learn.spec import Noise, Planner, Shots, check_device, check_function_name
 from quarkring.quantum import limits
-from quarkring.schema import ConfigSection, Count, NonNegative, Positive, Word, one_of
+from quarkring.schema import ConfigSection, Count, NonNegative, Positive, Real, Word, one_of
+
+SET_KEYS = {"landmarks", "train_landmarks", "signed"}
 
 
 class KernelSpec(ConfigSection):
     map: str
-    scale: Annotated[Literal["auto"] | Positive, Word] = "auto"
+    scale: Annotated[Literal["auto", "trained"] | Positive, Word] = "auto"
     median: Annotated[Positive, Field(lt=1)] = limits.MEDIAN_K
     shots: Shots = None
+    sets: bool = False
+    # These are for sets.
+    landmarks: Annotated[Count, Field(le=limits.MAX_LANDMARKS)] | None = limits.LANDMARKS
+    train_landmarks: bool = True
+    signed: bool = True
 
     circuit_keys: ClassVar[tuple[str, ...]]
 
     @property
     def exact(self) -> bool:
-        return self.shots is None and getattr(self, "noise", None) is None
+        """Whether its Gram matrix needs no repair."""
+        return self.is_linear or (self.shots is None and getattr(self, "noise", None) is None)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.sets and self.landmarks is not None
 
     def arguments(self, planner: Planner) -> dict[str, Any]:
         """What `make_kernel` needs, apart from the seed of the shots."""
-        given = self.model_dump(exclude={"scale", "median", "options"}, exclude_none=True)
+        apart = {"scale", "median", "options", "sets", *SET_KEYS}
+        given = self.model_dump(exclude=apart, exclude_none=True)
+        if self.sets:
+            given["sets"] = self.model_dump(include=SET_KEYS) | {"random_state": planner.seed}
         return given | {"engine": planner.engine}
 
     def user_function(self, planner: Planner) -> tuple[dict[str, Any], list[str]] | None:
@@ -40,10 +55,15 @@ class KernelSpec(ConfigSection):
 
 class GaussianSpec(KernelSpec):
     depth: Annotated[Count, Field(le=limits.MAX_DEPTH)] = limits.DEPTH
-    beta: Positive = limits.BETA
-    gamma: NonNegative = limits.GAMMA
+    beta: Positive | Annotated[list[Real], Field(min_length=1)] = limits.BETA
+    gamma: NonNegative | Annotated[list[Real], Field(min_length=1)] = limits.GAMMA
 
     circuit_keys = ("depth",)
+
+    def check_width(self, width: int | None, key: str) -> None:
+        for name, value in (("beta", self.beta), ("gamma", self.gamma)):
+            if width and isinstance(value, list) and len(value) != width:
+                raise UserError(f"{key}.{name}: has {len(value)} values for {width} features.")
 
     def cost(self, width: int) -> tuple[float, float]:
         return (16 * width * min(width, 30), 1e-8 * width) if self.depth > 1 else (4 * width, 2e-9)
@@ -90,6 +110,33 @@ class CircuitSpec(KernelSpec):
         return _qubit_cost(min(width, 14), self.noise)
 
 
+class StatesSpec(KernelSpec):
+    """A user's own Gaussian states."""
+
+    state: str
+    options: dict[str, Any] = {}  # noqa: RUF012
+    hbar: Positive = 2.0
+
+    circuit_keys = ()
+
+    @model_validator(mode="after")
+    def _names_a_function(self) -> Self:
+        check_function_name("state", self.state)
+        return self
+
+    def arguments(self, planner: Planner) -> dict[str, Any]:
+        given = super().arguments(planner) | {"source": self.user_function(planner)[0]}
+        return {key: value for key, value in given.items() if key not in ("state", "hbar")}
+
+    def user_function(self, planner: Planner) -> tuple[dict[str, Any], list[str]]:
+        source, files = planner.user_function("kernel.state", self.state, self.options)
+        return source | {"hbar": self.hbar}, files
+
+    def cost(self, width: int) -> tuple[float, float]:
+        modes = min(width, limits.MAX_STATE_MODES)  # most have a mode for each feature
+        return 32 * modes**2, 1e-10 * modes**3
+
+
 def _qubit_cost(qubits: int, noise: str | None) -> tuple[float, float]:
     if noise:
         return 32 * 4 ** limits.DEVICE_QUBITS[noise], 5e-11 * 4 ** limits.DEVICE_QUBITS[noise]
@@ -99,6 +146,7 @@ def _qubit_cost(qubits: int, noise: str | None) -> tuple[float, float]:
 def parse_kernel(given: Any) -> ConfigSection:
     name = str(given.get("map")) if isinstance(given, dict) else ""
     if ".py" not in name and ":" not in name:
-        return one_of("map", {"gaussian": GaussianSpec, "qubit": QubitSpec}, "gaussian", given)
+        maps: dict[str, Any] = {"gaussian": GaussianSpec, "qubit": QubitSpec, "states": StatesSpec}
+        return one_of("map", maps, "gaussian", given)
     check_function_name("map", name)
     return CircuitSpec.model_validate(given)

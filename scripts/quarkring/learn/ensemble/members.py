@@ -8,7 +8,8 @@ import numpy as np
 
 from quarkring.learn.archive import Arrays, prefixed
 from quarkring.learn.dataset import Dataset, Rows
-from quarkring.learn.preprocessing import Preprocessing
+from quarkring.learn.ensemble.inputs import KernelInputs
+from quarkring.learn.votes import CHOSEN
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,24 @@ class Member:
     intercepts: np.ndarray
     alphas: np.ndarray
 
+    def for_kernel(self, kernel: Any) -> "Member":
+        """As it is used. An odd kernel's member has no intercept, so that its vote is odd too.
+
+        A linear kernel's needs no support vectors: its coefficients become Σ coefficient × state.
+        """
+        member = replace(self, intercepts=0 * self.intercepts) if kernel.is_odd else self
+        if not kernel.is_linear:
+            return member
+        rows = self.support if len(self.support) else np.zeros((1, self.support.shape[1]))
+        states = kernel.embed(rows)[: len(self.support)]
+        return replace(member, support=rows[:0], coefficients=states.T @ self.coefficients)
+
+    def stopped_after(self, generations: int) -> "Member":
+        coefficients = self.coefficients[:, :generations]
+        used = coefficients.any(axis=1) if len(self.support) else slice(None)
+        rest = self.intercepts[:generations], self.alphas[:generations]
+        return Member(self.support[used], coefficients[used], *rest)
+
 
 def member_arrays(members: Iterable[Member], first: int) -> Iterator[tuple[str, np.ndarray]]:
     for number, member in enumerate(members, first):
@@ -36,7 +55,7 @@ def shard_rows(dataset: Dataset, state: Arrays, shard: Mapping[str, Any]) -> Row
     """
     start, size = shard["first"] * shard["events_per_member"], shard["events_per_member"]
     rows = dataset.rows("train", start, start + shard["members"] * size)
-    return replace(rows, features=Preprocessing.from_state(state)(rows.features))
+    return replace(rows, features=KernelInputs.from_state(dataset.names, state)(rows.features))
 
 
 class StoredMembers(Sequence[Member]):
@@ -51,4 +70,5 @@ class StoredMembers(Sequence[Member]):
 
     def __getitem__(self, index: Any) -> Any:
         prefix = f"member/{self.numbers[index]}"
-        return Member(*(self.arrays[f"{prefix}/{field.name}"] for field in fields(Member)))
+        member = Member(*(self.arrays[f"{prefix}/{field.name}"] for field in fields(Member)))
+        return member.stopped_after(int(self.arrays[CHOSEN])) if CHOSEN in self.arrays else member

@@ -5,7 +5,8 @@ float32, and its rounding depends on which rows are computed together. So a marg
 enough to zero for its sign to be in doubt is computed again in float64.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -20,9 +21,10 @@ from quarkring.quantum.kernel import Kernel
 
 STATE_BYTES = 256 << 20  # held at a time for the events, and again for remembered support vectors
 MOST_ROWS = 100_000
-# Coefficients of a larger norm, from a large C, would magnify float32's rounding of K too much.
-# A boosted member goes by its median generation, as the last few cast only a few of its votes.
-LARGEST_IN_FLOAT32 = 3e4
+# Large coefficients magnify float32's rounding of K. With margins more doubtful than this, summed
+# over the generations, most rows would need float64, so they get it at once.
+LARGEST_ERROR_IN_FLOAT32 = 0.5
+LARGEST_ERROR_IN_VALUE = 0.06  # of the median generation, whose margin may be wanted as it is
 
 
 class EnsemblePredictor:
@@ -50,7 +52,7 @@ class EnsemblePredictor:
             what="predicting", unit="passes", total=len(spans) * len(self.members)
         ) as bar:
             for span in spans:
-                states = self.kernel.embed(rows[span])
+                states = cache(partial(self.kernel.embed, rows[span]))
                 for index in range(len(self.members)):
                     member, support = self._embedded(index)
                     yield span, index, member, self._margins(rows[span], states, support, member)
@@ -64,17 +66,30 @@ class EnsemblePredictor:
             decisions[index, :, span] = self._decide(margins.T)
         return decisions
 
+    def staged_votes(self, rows: np.ndarray) -> np.ndarray:
+        """[generation, row]: Σαh / Σα over all members, and over the generations up to each."""
+        votes = np.empty((len(self.members[0].alphas), len(rows)))
+        for span, vote in self._votes(rows):
+            votes[:, span] = vote
+        return votes
+
     def vote(self, rows: np.ndarray) -> np.ndarray:
         """Σαh / Σα over all members and generations."""
         vote = np.empty(len(rows))
+        for span, by_generation in self._votes(rows):
+            vote[span] = by_generation[-1]
+        return vote
+
+    def _votes(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         for span, members in groupby(self.margins(rows), key=itemgetter(0)):
             decisions = ((member.alphas, self._decide(found.T)) for *_, member, found in members)
-            vote[span] = last(accumulate_votes(decisions))[-1]
-        return vote
+            yield span, last(accumulate_votes(decisions))
 
     def _decide(self, margins: np.ndarray) -> np.ndarray:
         if self.soft:
             return np.tanh(margins).astype(np.float32)
+        if self.kernel.is_odd:  # an event without tracks is its own conjugate
+            return np.sign(margins).astype(np.int8)
         return 2 * (margins > 0).view(np.int8) - 1
 
     def _embedded(self, index: int) -> tuple[Member, Any]:
@@ -88,22 +103,29 @@ class EnsemblePredictor:
             self._remembered[index] = member, support
         return member, support
 
-    def _margins(self, rows: np.ndarray, states: Any, support: Any, member: Member) -> np.ndarray:
-        norms = np.linalg.norm(member.coefficients, axis=0)
-        margins = self._expand(states, support, member, bool(np.median(norms) > LARGEST_IN_FLOAT32))
-        doubtful = np.flatnonzero((np.abs(margins) < self.kernel.rounding * norms).any(axis=1))
-        if len(doubtful):
-            states = self.kernel.embed(rows[doubtful], double=True)
-            margins[doubtful] = self._expand(states, support, member, double=True)
+    def _margins(
+        self, rows: np.ndarray, states: Callable[[bool], Any], support: Any, member: Member
+    ) -> np.ndarray:
+        """`states` gives those of the rows, in float64 or not."""
+        errors = self.kernel.rounding * np.linalg.norm(member.coefficients, axis=0)
+        if errors.sum() > LARGEST_ERROR_IN_FLOAT32 or np.median(errors) > LARGEST_ERROR_IN_VALUE:
+            return self._expand(states(True), support, member, double=True)
+        margins = self._expand(states(False), support, member, double=False)
+        doubtful = np.flatnonzero((np.abs(margins) < errors).any(axis=1))
+        if len(doubtful) and not self.soft:
+            precise = self.kernel.embed(rows[doubtful], double=True)
+            margins[doubtful] = self._expand(precise, support, member, double=True)
         return margins
 
     def _expand(self, states: Any, support: Any, member: Member, double: bool) -> np.ndarray:
+        if self.kernel.is_linear:
+            return np.asarray(states @ member.coefficients.astype(states.dtype) + member.intercepts)
         margins = np.tile(member.intercepts, (len(states), 1))
         generations = len(member.intercepts)
         # BLAS takes 16 columns twice as fast as 15.
         width = generations if generations == 1 else -(-generations // 16) * 16
         coefficients: np.ndarray = np.zeros(
-            (len(support), width), float if double else self.kernel.dtype
+            (len(support), width), float if double else self.kernel.matrix_type
         )
         coefficients[:, :generations] = member.coefficients
         tile = self.kernel.tile

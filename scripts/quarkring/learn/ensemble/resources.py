@@ -10,14 +10,24 @@ if TYPE_CHECKING:
 
 SHARD_SECONDS = 30
 TYPICAL_TEST_ROWS = 80_000
+TRACKS = 6  # in an event
 SAMPLING_SECONDS = 1e-7  # for the shots of one overlap
 
 
 class EnsembleResources:
     def __init__(self, spec: "EnsembleSpec", features: int) -> None:
         self.spec, self.features = spec, features
-        self.state_bytes, self.overlap_seconds = spec.kernel.cost(spec.pca or features)
-        self.overlap_seconds += SAMPLING_SECONDS if spec.kernel.shots else 0
+        kernel = spec.kernel
+        if spec.needs_tracks:  # ten slots, of about three quantities for each variable
+            self.features = 3 * features
+        width = self.features // 10 if kernel.sets else self.features
+        self.state_bytes, self.overlap_seconds = kernel.cost(spec.pca or width)
+        self.overlap_seconds += SAMPLING_SECONDS if kernel.shots else 0
+        if kernel.sets and kernel.landmarks:
+            self.state_bytes, self.overlap_seconds = 8 * kernel.landmarks, 1e-11 * kernel.landmarks
+        elif kernel.sets:
+            self.state_bytes *= TRACKS
+            self.overlap_seconds *= TRACKS**2
 
     def _seconds(self, test_rows: int) -> float:
         events = self.spec.events_per_member
@@ -26,6 +36,8 @@ class EnsembleResources:
     @property
     def shard(self) -> int:
         """Members per job. It ignores `members`, `C` and `generations`, so those reuse shards."""
+        if self.spec.kernel.is_linear:  # whose members share the work of predicting
+            return max(1, min(50, 100_000 // self.spec.events_per_member))
         seconds = self._seconds(TYPICAL_TEST_ROWS)
         return next((count for count in (10, 5, 2) if count * seconds < SHARD_SECONDS), 1)
 
@@ -34,8 +46,15 @@ class EnsembleResources:
 
     @property
     def sample(self) -> JobResources:
-        """For choosing the scale, and for the audit."""
+        """For the audit."""
         return fixed_resources(300 + 2048 * self.state_bytes / 1e6)
+
+    @property
+    def inputs(self) -> JobResources:
+        """For choosing the scale."""
+        trained = self.spec.kernel.scale == "trained"
+        rows = min(self.spec.training_rows(0), 200_000) if trained else 0
+        return fixed_resources(300 + (2048 * self.state_bytes + 12 * self.features * rows) / 1e6)
 
     @property
     def tagging(self) -> JobResources:

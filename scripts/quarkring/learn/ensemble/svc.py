@@ -10,6 +10,7 @@ from quarkring.learn.ensemble.kernel_classifier import KernelClassifier
 from quarkring.learn.ensemble.members import Member
 from quarkring.learn.ensemble.predictor import EnsemblePredictor
 from quarkring.learn.ensemble.solver import Solver
+from quarkring.quantum.sampler_jobs import keeping_finished_jobs
 
 
 class KernelSVC(KernelClassifier):
@@ -24,21 +25,23 @@ class KernelSVC(KernelClassifier):
         self.C = C
         self.tol = tol
 
+    @keeping_finished_jobs()
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         check_positive("C", self.C)
         check_positive("tol", self.tol)
-        kernel = self._fitted_kernel()
+        if self._fit_pairs_of_classes(X, y, sample_weight):
+            return self
         rows, label, weight = self._training_set(X, y, sample_weight)
+        self.kernel_ = kernel = self._fitted_kernel(rows, label, weight)
         gram, vectors = self._gram(rows, np.arange(len(rows)))
         solver = Solver(gram, label, self.tol, self._own_gram)
         solver.solve(self.C * weight)
         self.support_ = np.flatnonzero(solver.beta)
         self.dual_coef_ = solver.beta[None, self.support_]
-        self.intercept_ = np.array([solver.intercept])
+        self.intercept_ = np.array([0.0 if kernel.is_odd else solver.intercept])
         member = Member(vectors[self.support_], self.dual_coef_.T, self.intercept_, np.ones(1))
-        self._predictor = EnsemblePredictor(kernel, [member])
+        self._predictor = EnsemblePredictor(kernel, [member.for_kernel(kernel)])
         return self
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        rows = self._rows(X)
+    def _decide(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([margins[:, 0] for *_, margins in self._predictor.margins(rows)])

@@ -13,7 +13,8 @@ from quarkring.learn.classifier import BinaryClassifier
 from quarkring.learn.vqc.optimisers import Minimiser
 from quarkring.learn.vqc.readout import Loss, Readout, fitted_loss, raw_loss
 from quarkring.learn.vqc.spec import VQCSpec
-from quarkring.quantum.qubit.variational import VariationalCircuit
+from quarkring.quantum.qubit.variational import VariationalCircuit, check_no_inputs
+from quarkring.quantum.sampler_jobs import keeping_finished_jobs
 from quarkring.quantum.shots import draw_seed, row_seeds, sample
 
 # Uniform random angles leave P(1) varying less between rows than its shot noise.
@@ -39,7 +40,10 @@ class VQC(BinaryClassifier):
     noise: "lima", "belem", "lagos" or a Qiskit backend, whose noise the circuit then suffers in
         training and prediction.
     engine: "reference" takes every probability from Qiskit Aer.
-    ansatz: a circuit of your own in place of the layers. All its parameters are trained.
+    ansatz: a circuit of your own in place of the layers. Its parameters are trained, except any
+        that are named as those of `feature_map` are, which take the features again.
+    feature_map: a circuit of your own in place of the encoding, with a parameter for each feature.
+    reupload: encode the features again before each of the `layers`. Your ansatz is then one layer.
     sampler: a Qiskit `SamplerV2` that runs the circuits instead.
 
     Fitted: `weights_`, `readout_`, `loss_` (the cross-entropy), `n_evaluations_`, `loss_curve_`.
@@ -58,6 +62,8 @@ class VQC(BinaryClassifier):
         random_state: Any = None,
         ansatz: QuantumCircuit | None = None,
         sampler: Any = None,
+        feature_map: QuantumCircuit | None = None,
+        reupload: bool = False,
     ) -> None:
         self.layers = layers
         self.encoding = encoding
@@ -70,12 +76,17 @@ class VQC(BinaryClassifier):
         self.random_state = random_state
         self.ansatz = ansatz
         self.sampler = sampler
+        self.feature_map = feature_map
+        self.reupload = reupload
 
+    @keeping_finished_jobs()
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         spec = self._spec()
         if self.sampler is not None and spec.optimizer == "lbfgs":
             raise UserError('lbfgs needs exact probabilities; with a sampler, use "cobyla".')
         rows, label, weight = self._training_set(X, y, sample_weight)
+        if self.ansatz is not None and self.feature_map is None:
+            check_no_inputs(self.ansatz)
         self.model_ = self._model()
         self.seed_ = draw_seed(self.random_state)
         random = np.random.default_rng(self.seed_)
@@ -129,14 +140,17 @@ class VQC(BinaryClassifier):
         return self
 
     def _spec(self) -> VQCSpec:
-        keys = "layers", "encoding", "optimizer", "max_iter", "shots", "readout"
+        keys = "layers", "encoding", "optimizer", "max_iter", "shots", "readout", "reupload"
         return VQCSpec.of_estimator(self, *keys)
 
     def _model(self) -> VariationalCircuit:
         spec = self._spec()
         shape = self.n_features_in_, spec.layers, spec.encoding
-        return VariationalCircuit(*shape, self.ansatz, self.noise, self.sampler)
+        return VariationalCircuit(
+            *shape, self.ansatz, self.noise, self.sampler, self.feature_map, spec.reupload
+        )
 
+    @keeping_finished_jobs()
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         rows = self._rows(X)
         parts = [

@@ -19,7 +19,8 @@ CHECKED_ROWS = 32
 
 def _untrained(settings: Settings, state: Arrays) -> VQC:
     arguments = {name: settings[name] for name in VQC().get_params() if name in settings}
-    arguments["ansatz"] = user_circuits.restore(state["circuit"]) if "circuit" in state else None
+    for name, stored in (("ansatz", "circuit"), ("feature_map", "feature_map")):
+        arguments[name] = user_circuits.restore(state[stored]) if stored in state else None
     return VQC(**arguments, random_state=settings["seed"])
 
 
@@ -29,8 +30,11 @@ class VQCModel(Model):
         sample = dataset.rows("train", 0, FIT_ROWS).features
         preprocessing = Preprocessing.angles(sample, settings["pca"])
         rows, state = dataset.rows("train", 0, settings["events"]), preprocessing.state()
+        qubits = qubits_for(preprocessing.width, settings["encoding"])
+        if settings["feature_map"]:
+            built = user_circuits.build(settings["feature_map_source"], preprocessing.width)
+            state["feature_map"], qubits = built, user_circuits.restore(built).num_qubits
         if settings["ansatz"]:
-            qubits = qubits_for(preprocessing.width, settings["encoding"])
             state["circuit"] = user_circuits.build(settings["source"], qubits)
         vqc = _untrained(settings, state).fit(preprocessing(rows.features), rows.label, rows.weight)
         return state | vqc.state()

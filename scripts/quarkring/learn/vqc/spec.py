@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from quarkring.errors import UserError
-from quarkring.learn.spec import FitSpec, Noise, Planner, Shots, check_device, check_function_name
+from quarkring.learn.spec import FitSpec, Noise, Shots, check_device, check_function_name
 from quarkring.quantum.limits import MAX_QUBITS, qubits_for
 from quarkring.resources import JobResources
-from quarkring.schema import Count, Word
+from quarkring.schema import Count, Word, key_fault
 
 
 class VQCSpec(FitSpec):
@@ -24,18 +24,25 @@ class VQCSpec(FitSpec):
     noise: Noise = None
     ansatz: str | None = None
     options: dict[str, Any] = {}  # noqa: RUF012
+    feature_map: str | None = None
+    feature_map_options: dict[str, Any] = {}  # noqa: RUF012
+    reupload: bool = False
 
     is_quantum = True
 
     @model_validator(mode="after")
     def _names_a_function(self) -> Self:
-        if self.ansatz is not None:
-            check_function_name("ansatz", self.ansatz)
+        for key in ("ansatz", "feature_map"):
+            if (name := getattr(self, key)) is not None:
+                check_function_name(key, name)
+        if self.encoding == "amplitude" and (self.feature_map or self.reupload):
+            raise key_fault("encoding", "amplitude takes no feature_map, and no reupload.")
         return self
 
     @property
     def circuit_settings(self) -> dict[str, Any]:
-        keys = {"encoding", "layers", "ansatz", "options", "pca"}
+        keys = {"encoding", "layers", "ansatz", "options", "pca", "reupload"}
+        keys |= {"feature_map", "feature_map_options"}
         return self.model_dump(include=keys) | {"dataset": self.particle_dataset}
 
     @property
@@ -44,7 +51,7 @@ class VQCSpec(FitSpec):
 
     def check_features(self, features: int | None, key: str) -> None:
         super().check_features(features, key)
-        if not (width := self.pca or features):
+        if not (width := self.pca or features) or self.feature_map:
             return
         qubits = qubits_for(width, self.encoding)
         if qubits > MAX_QUBITS:
@@ -62,8 +69,13 @@ class VQCSpec(FitSpec):
         gates = self.max_iter * self.layers * qubits
         return replace(usual, seconds=2e-10 * events * gates * 2**qubits)
 
-    def user_function(self, planner: Planner) -> tuple[dict[str, Any], list[str]] | None:
-        return planner.user_function("ansatz", self.ansatz, self.options) if self.ansatz else None
+    @property
+    def user_functions(self) -> dict[str, tuple[str, str, dict[str, Any]]]:
+        named = {
+            "source": ("ansatz", self.ansatz or "", self.options),
+            "feature_map_source": ("feature_map", self.feature_map or "", self.feature_map_options),
+        }
+        return {setting: function for setting, function in named.items() if function[1]}
 
 
 SPEC = VQCSpec

@@ -25,7 +25,9 @@ def _mix(matrix: np.ndarray, i: int, j: int, column: int, cosh: float, sinh: flo
 
 
 @compiled
-def evolve(rows: np.ndarray, depth: int, beta: float, gamma: float) -> tuple[np.ndarray, ...]:
+def evolve(
+    rows: np.ndarray, depth: int, beta: np.ndarray, gamma: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """M and the means of each event. With r = γxᵢ, and likewise with i and j exchanged:
 
     D: uᵢ, vᵢ += √2 βxᵢ.    S: uᵢ → uᵢ cosh r − uⱼ sinh r,  vᵢ → vᵢ cosh r + vⱼ sinh r.
@@ -44,12 +46,12 @@ def evolve(rows: np.ndarray, depth: int, beta: float, gamma: float) -> tuple[np.
                 for mode in range(modes):
                     i, j = _place(mode, modes), _place((mode + 1) % modes, modes)
                     if operation % 2 == 0:
-                        shift = np.sqrt(2) * beta * x[mode]
+                        shift = np.sqrt(2) * beta[mode] * x[mode]
                         mean[i, 0] += shift
                         if not odd:
                             mean[i, 1] += -shift if mode % 2 else shift
                         continue
-                    r = gamma * x[mode] * (1 if f else -1)
+                    r = gamma[mode] * x[mode] * (1 if f else -1)
                     cosh, sinh = (np.exp(2 * r), 0.0) if i == j else (np.cosh(r), np.sinh(r))
                     for column in range(modes):
                         _mix(factor, i, j, column, cosh, sinh)

@@ -8,13 +8,13 @@ from quarkring.quantum._tiles import coherent_overlaps
 LONGEST_IN_FLOAT32 = 16.0
 
 
-def states(rows: np.ndarray, beta: float, double: bool = False) -> np.ndarray:
+def states(rows: np.ndarray, beta: float | np.ndarray, double: bool = False) -> np.ndarray:
     """Amplitudes a, in units for which K = 2^(−½‖a − b‖²), and then ½|a|² as a last column."""
-    unit = float(beta * np.sqrt(2 / np.log(2)))
-    halves = unit**2 / 2 * np.einsum("ij,ij->i", rows, rows, dtype=float)
+    unit = np.broadcast_to(beta * np.sqrt(2 / np.log(2)), rows.shape[1:])
+    halves = np.square(rows, dtype=float) @ (unit**2 / 2)
     dtype = np.float32 if halves.max() <= LONGEST_IN_FLOAT32 and not double else np.float64
     embedded = np.empty((len(rows), rows.shape[1] + 1), dtype)
-    np.multiply(rows, unit, out=embedded[:, :-1], dtype=np.result_type(rows, dtype))
+    np.multiply(rows, unit.astype(np.result_type(rows, dtype)), out=embedded[:, :-1])
     embedded[:, -1] = halves
     return embedded
 

@@ -4,13 +4,15 @@
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
-def states(rows: np.ndarray, depth: int, beta: float, gamma: float) -> np.ndarray:
-    return np.array([_state(x, depth, beta, gamma) for x in rows.astype(float)])
+def states(rows: np.ndarray, depth: int, beta: ArrayLike, gamma: ArrayLike) -> np.ndarray:
+    by_mode = [np.broadcast_to(each, rows.shape[1:]) for each in (beta, gamma)]
+    return np.array([_state(x, depth, *by_mode) for x in rows.astype(float)])
 
 
-def _state(x: np.ndarray, depth: int, beta: float, gamma: float) -> np.ndarray:
+def _state(x: np.ndarray, depth: int, beta: np.ndarray, gamma: np.ndarray) -> np.ndarray:
     from thewalrus import symplectic
 
     modes = len(x)
@@ -18,13 +20,13 @@ def _state(x: np.ndarray, depth: int, beta: float, gamma: float) -> np.ndarray:
     for operation in range(depth):
         for i in range(modes):
             if operation % 2 == 0:
-                means = means + symplectic.expand_vector(beta * x[i], i, modes)
+                means = means + symplectic.expand_vector(beta[i] * x[i], i, modes)
                 continue
             if modes == 1:  # its own neighbour: aᵢaⱼ + h.c. is a² + h.c.
-                gate, acts_on = symplectic.squeezing(2 * gamma * x[i], np.pi / 2), [0, 1]
+                gate, acts_on = symplectic.squeezing(2 * gamma[i] * x[i], np.pi / 2), [0, 1]
             else:
                 j = (i + 1) % modes
-                gate = symplectic.two_mode_squeezing(gamma * x[i], -np.pi / 2)
+                gate = symplectic.two_mode_squeezing(gamma[i] * x[i], -np.pi / 2)
                 acts_on = [i, j, modes + i, modes + j]
             means[acts_on] = gate @ means[acts_on]
             covariance[acts_on] = gate @ covariance[acts_on]

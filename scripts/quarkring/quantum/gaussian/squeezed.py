@@ -29,12 +29,15 @@ FLOAT32_MEAN = 10.0
 FLOAT64_PRODUCT = 1e9
 LARGEST_VARIANCE = 1e20
 DROPPED = 3e-6  # the largest entry left out of a band, times the largest variance
+DROPPED_IF_PRECISE = 1e-14
+
+Settings = tuple[int, np.ndarray, np.ndarray]  # the depth, and β and γ of each mode
 
 
 @dataclass(frozen=True)
 class States:
     rows: np.ndarray
-    settings: tuple[int, float, float]  # depth, β, γ
+    settings: Settings
     # [event, factorisation, mode, :] is two means, then (V − 1)/2 from the diagonal downward.
     columns: np.ndarray
     widths: np.ndarray
@@ -52,11 +55,14 @@ class States:
         return self.columns.nbytes
 
 
-def states(rows: np.ndarray, depth: int, beta: float, gamma: float, double: bool = False) -> States:
-    settings = int(depth), float(beta), float(gamma)
+def states(
+    rows: np.ndarray, depth: int, beta: np.ndarray, gamma: np.ndarray, double: bool, precise: bool
+) -> States:
+    settings = int(depth), beta, gamma
+    dropped = DROPPED_IF_PRECISE if precise else DROPPED
     rows = rows.astype(float)
     batches = slices(len(rows), max(1, 2**17 // rows.shape[1] ** 2))
-    parts = parallel_map(lambda batch: _bands(rows[batch], settings, double), batches)
+    parts = parallel_map(lambda batch: _bands(rows[batch], settings, double, dropped), batches)
     columns, widths, variances = zip(*parts, strict=True)
     shape = len(rows), *columns[0].shape[1:3], max(part.shape[3] for part in columns)
     check_fits(8 * math.prod(shape), "These squeezed states")
@@ -67,7 +73,7 @@ def states(rows: np.ndarray, depth: int, beta: float, gamma: float, double: bool
 
 
 def _bands(
-    rows: np.ndarray, settings: tuple[int, float, float], double: bool
+    rows: np.ndarray, settings: Settings, double: bool, dropped: float
 ) -> tuple[np.ndarray, ...]:
     factors, means = _banded.evolve(rows, *settings)
     with np.errstate(all="ignore"):
@@ -78,7 +84,7 @@ def _bands(
             f"Features as large as {np.abs(rows).max():.3g} squeeze a mode by more than 200 dB, "
             "which float64 cannot follow. Standardise the features, or lower gamma."
         )
-    columns, widths = _banded.pack(covariances, means, DROPPED / variances)
+    columns, widths = _banded.pack(covariances, means, dropped / variances)
     if not double and variances.max() <= FLOAT32_VARIANCE and np.abs(means).max() <= FLOAT32_MEAN:
         columns = columns.astype(np.float32)
     return columns, widths, variances
@@ -104,7 +110,7 @@ def overlaps(left: States, right: States, double: bool) -> np.ndarray:
     return matrix if double else matrix.astype(np.float32, copy=False)
 
 
-def _overlap_by_qr(pair: np.ndarray, settings: tuple[int, float, float]) -> float:
+def _overlap_by_qr(pair: np.ndarray, settings: Settings) -> float:
     """For extreme squeezing: S = RᵀR from the QR of [M₁ M₂]ᵀ/√2, without ever forming V."""
     factors, means = _banded.evolve(pair, *settings)
     stacked = np.concatenate(factors, axis=2).swapaxes(1, 2) / np.sqrt(2)

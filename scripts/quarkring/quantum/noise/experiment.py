@@ -14,6 +14,7 @@ from qiskit import transpile
 from qiskit.circuit import ClassicalRegister, Parameter, QuantumCircuit
 
 from quarkring.quantum.noise.devices import for_device
+from quarkring.quantum.sampler_jobs import share_of_zeros
 
 
 @dataclass
@@ -96,5 +97,4 @@ class Experiment:
         self, sampler: Any, shots: int | None, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
         """The share of shots in which they did."""
-        job = sampler.run([(self.circuit, self._values(first, second))], shots=shots)
-        return 1 - job.result()[0].data.outcome.array.any(axis=-1).mean(axis=-1)
+        return share_of_zeros(sampler, self.circuit, self._values(first, second), shots)

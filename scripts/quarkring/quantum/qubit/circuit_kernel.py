@@ -96,7 +96,7 @@ class QubitCircuitKernel(Kernel):
 
     def states(self, X: ArrayLike) -> np.ndarray:
         """Each row's noiseless state vector in Qiskit's order, up to the circuit's global phase."""
-        parts = self._pure_states(as_rows(X))
+        parts = self._pure_states(self._scaled(as_rows(X)))
         return parts[:, 0] + 1j * parts[:, 1]
 
     def _pure_states(self, rows: np.ndarray) -> np.ndarray:
@@ -122,6 +122,14 @@ class QubitCircuitKernel(Kernel):
         noisy = self._feature_map(rows.shape[1]).noisy(find_device(self.noise))
         return np.stack([noisy.states(rows), noisy.observables(rows)], axis=1)
 
+    def _embed_in_double(self, rows: np.ndarray) -> np.ndarray:
+        """Unit lengths keep a float64 Gram matrix positive semidefinite, although the simulator
+        rounds the states to float32."""
+        states = self._embed(rows)
+        if not (self.wants_float64 and self.exact):
+            return states
+        return np.asarray(states / np.linalg.norm(states.astype(float), axis=(1, 2), keepdims=True))
+
     def _overlaps(self, left: np.ndarray, right: np.ndarray, double: bool) -> np.ndarray:
         if self._by_pairs:
             return self._run_pairs(left, right)
@@ -139,15 +147,15 @@ class QubitCircuitKernel(Kernel):
     def _run_pairs(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         matrix, experiment = np.ones((len(left), len(right))), self._experiment(left.shape[1])
         # Of a block on a Gram matrix's diagonal, only the lower triangle is used.
-        i, j = np.nonzero(np.tril(matrix, -1) if left is right else matrix)
-        if len(i) and self.sampler is not None:
+        i, j = np.nonzero(np.tril(matrix) if left is right else matrix)
+        if self.sampler is not None:
             matrix[i, j] = experiment.by_sampler(self.sampler, self.shots, left[i], right[j])
-        elif len(i):
+        else:
             matrix[i, j] = experiment.by_aer(left[i], right[j])
         return matrix
 
 
-@dataclass
+@dataclass(eq=False)
 class CircuitKernel(QubitCircuitKernel):
     """The overlap of the states that `circuit` prepares. Features fill `circuit.parameters`.
 
@@ -155,8 +163,12 @@ class CircuitKernel(QubitCircuitKernel):
     noise: "lima", "belem", "lagos" or a Qiskit backend, whose noise the circuits then suffer.
     sampler: a Qiskit `SamplerV2` that runs the circuits instead.
 
-    With any of those, a Gram matrix is measured once for each pair and then replaced by the nearest
-    positive semidefinite one.
+    With any of those, a Gram matrix is measured once for each pair, its diagonal included, and then
+    replaced by the nearest positive semidefinite one.
+
+    scale: multiplies the features. It is a number, one for each feature, or "auto" or "trained",
+        which `fitted` explains.
+    dtype: "float64" gives exact overlaps in that type.
     """
 
     circuit: QuantumCircuit
@@ -165,6 +177,8 @@ class CircuitKernel(QubitCircuitKernel):
     engine: str = "fast"
     random_state: Any = None
     sampler: Any = None
+    scale: Any = 1.0
+    dtype: Any = "float32"
 
     def _feature_map(self, features: int) -> FeatureMap:
         known = self.__dict__.get("_map")
@@ -176,6 +190,3 @@ class CircuitKernel(QubitCircuitKernel):
                 "features; it needs one for each."
             )
         return known
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.get_params()

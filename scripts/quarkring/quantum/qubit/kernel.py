@@ -36,7 +36,7 @@ def _papers_map(qubits: int, layers: int, seed: int, features: int) -> FeatureMa
     return FeatureMap(circuit)
 
 
-@dataclass
+@dataclass(eq=False)
 class QubitKernel(QubitCircuitKernel):
     """The overlap of the states that `layers` layers on `qubits` qubits prepare.
 
@@ -54,10 +54,12 @@ class QubitKernel(QubitCircuitKernel):
     noise: Any = None
     random_state: Any = None
     sampler: Any = None
+    scale: Any = 1.0
+    dtype: Any = "float32"
 
     def circuit(self, x: ArrayLike) -> QuantumCircuit:
         """The circuit of one event."""
-        values = np.asarray(x, float)
+        values = self._scaled(np.asarray(x, float)[None])[0]
         return self.template(len(values)).assign_parameters(values)
 
     def _feature_map(self, features: int) -> FeatureMap:

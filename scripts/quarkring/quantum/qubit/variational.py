@@ -31,8 +31,32 @@ def entangling_layers(qubits: int, layers: int) -> QuantumCircuit:
     return circuit
 
 
+def _checked_map(feature_map: QuantumCircuit, features: int) -> QuantumCircuit:
+    circuit = to_basis_gates(feature_map)
+    if not features == feature_map.num_parameters == circuit.num_parameters:
+        raise UserError(
+            f"The feature map has {feature_map.num_parameters} parameters and the data has "
+            f"{features} features; it needs one for each. Trained parameters go in the ansatz, "
+            "which may also use those of the feature map."
+        )
+    return circuit.assign_parameters(list(ParameterVector("x", features)))
+
+
+def check_no_inputs(ansatz: QuantumCircuit) -> None:
+    """Qiskit's feature maps call the features x, so these are most likely not meant as weights."""
+    names = {each.name.partition("[")[0] for each in to_basis_gates(ansatz).parameters}
+    if "x" in names and len(names) > 1:
+        raise UserError(
+            "The ansatz has parameters x beside others, and all of them would be trained. If x are "
+            "the features, also give a feature_map with those parameters; otherwise rename them."
+        )
+
+
 class VariationalCircuit:
-    """An encoding of the features and then an ansatz, ideal, noisy, or run by a sampler."""
+    """An encoding of the features and then an ansatz, ideal, noisy, or run by a sampler.
+
+    The ansatz has the parameters `weights`, and `inputs` where it uploads the features again.
+    """
 
     def __init__(
         self,
@@ -42,25 +66,52 @@ class VariationalCircuit:
         ansatz: QuantumCircuit | None = None,
         noise: Any = None,
         sampler: Any = None,
+        feature_map: QuantumCircuit | None = None,
+        reupload: bool = False,
     ) -> None:
         check_choice("encoding", encoding, ("angle", "amplitude"))
-        self.qubits, self.by_angle = qubits_for(features, encoding), encoding == "angle"
+        self.by_angle = encoding == "angle"
+        if not self.by_angle and (reupload or feature_map is not None):
+            raise UserError("Amplitude encoding takes no feature_map, and cannot be re-uploaded.")
+        self._own_map = None if feature_map is None else _checked_map(feature_map, features)
+        self.qubits = self._own_map.num_qubits if self._own_map else qubits_for(features, encoding)
         check_qubits(self.qubits)
         self.noise, self.sampler, self.own_ansatz = noise, sampler, ansatz is not None
-        given = entangling_layers(self.qubits, layers) if ansatz is None else ansatz
+        data = [each.name for each in feature_map.parameters] if feature_map is not None else []
+        given = (
+            entangling_layers(self.qubits, 1 if reupload else layers) if ansatz is None else ansatz
+        )
         in_basis = to_basis_gates(given)
         if in_basis.num_qubits != self.qubits:
+            encoder = "the feature map" if data else f"{encoding} encoding of {features} features"
             raise UserError(
-                f"The ansatz has {in_basis.num_qubits} qubits, and {encoding} encoding of "
-                f"{features} features needs {self.qubits}."
+                f"The ansatz has {in_basis.num_qubits} qubits, and {encoder} needs {self.qubits}."
             )
         # Renamed, since a user's parameters may be called what ours are.
-        self.weights = list(ParameterVector("weight", given.num_parameters))
-        renamed = dict(zip(given.parameters, self.weights, strict=True))
-        self.ansatz = in_basis.assign_parameters(renamed, strict=False)
+        self.inputs = list(ParameterVector("input", features))
+        shared = {p: self.inputs[data.index(p.name)] for p in given.parameters if p.name in data}
+        shared = shared if self.own_ansatz else {}
+        trained = [each for each in given.parameters if each not in shared]
+        if not trained:
+            raise UserError(
+                "The ansatz has no parameters but the features, so nothing can be trained."
+            )
+        repeats = layers if reupload else 1
+        self.weights = list(ParameterVector("weight", repeats * len(trained)))
+        self.ansatz = QuantumCircuit(self.qubits)
+        for repeat in range(repeats):
+            if repeat:
+                self.ansatz.compose(self.encoder.assign_parameters(self.inputs), inplace=True)
+            renamed = shared | dict(
+                zip(trained, self.weights[repeat * len(trained) :], strict=False)
+            )
+            self.ansatz.compose(in_basis.assign_parameters(renamed, strict=False), inplace=True)
+        self.inputs = self.inputs if shared or repeats > 1 else []
 
     @cached_property
     def encoder(self) -> QuantumCircuit:
+        if self._own_map:
+            return self._own_map
         if not self.by_angle:
             return amplitudes.preparation(self.qubits)
         circuit = QuantumCircuit(self.qubits)
@@ -74,16 +125,23 @@ class VariationalCircuit:
             return rows
         return amplitudes.preparation_angles(amplitudes.normalised(rows, self.qubits))
 
+    def with_features(self) -> QuantumCircuit:
+        """The ansatz, with the encoder's own parameters for its inputs."""
+        same = dict(zip(self.inputs, self.encoder.parameters, strict=False))
+        return self.ansatz.assign_parameters(same, strict=False)
+
     @cached_property
     def _program(self) -> Program:
         if not self.by_angle:  # the simulator starts from the amplitudes themselves
             return Program(self.ansatz, [], self.weights)
-        return Program(self.encoder.compose(self.ansatz), self.encoder.parameters, self.weights)
+        return Program(
+            self.encoder.compose(self.with_features()), self.encoder.parameters, self.weights
+        )
 
     @cached_property
     def experiment(self) -> Experiment:
         device = device_for(self.noise, self.sampler)
-        parameters = list(self.encoder.parameters), self.weights
+        parameters = list(self.encoder.parameters), self.inputs + self.weights
         return Experiment.joining((self.encoder, self.ansatz), parameters, [0], device)
 
     @cached_property
@@ -93,6 +151,7 @@ class VariationalCircuit:
     def bound(self, x: np.ndarray, weights: np.ndarray) -> QuantumCircuit:
         """The circuit of one row, without measurement."""
         values = dict(zip(self.weights, weights, strict=True))
+        values |= dict(zip(self.inputs, x, strict=False))
         encoder = self.encoder.assign_parameters(self._encoded(x[None])[0])
         return encoder.compose(self.ansatz.assign_parameters(values, strict=False))
 
@@ -102,11 +161,20 @@ class VariationalCircuit:
         They are exact unless there is a sampler, which is all that `shots` is for.
         """
         check_choice("engine", engine, ENGINES)
+        again = rows if self.inputs else rows[:1, :0]
         if self.sampler is not None:
             run = partial(self.experiment.by_sampler, self.sampler, shots, self._encoded(rows))
-            return _Remote(run, self.own_ansatz)
+            return _Remote(run, again, self.own_ansatz)
         if engine == "reference":
-            return _Remote(partial(self.experiment.by_aer, self._encoded(rows)), self.own_ansatz)
+            run = partial(self.experiment.by_aer, self._encoded(rows))
+            return _Remote(run, again, self.own_ansatz)
+        if self.noise is not None and self.inputs:
+            noisy, states = self._noisy, self._noisy.states(rows)
+            return _Remote(
+                lambda second: np.einsum("ij,ij->i", states, noisy.observables(second)).clip(0, 1),
+                again,
+                self.own_ansatz,
+            )
         if self.noise is not None:
             return _Noisy(self._noisy, self._encoded(rows))
         initial = None if self.by_angle else amplitudes.normalised(rows, self.qubits)
@@ -114,16 +182,21 @@ class VariationalCircuit:
 
 
 class _Remote:
-    """Circuits that another library runs, with gradients by parameter shift."""
+    """Circuits that are run whole for each row, with gradients by parameter shift.
 
-    def __init__(self, zeros: Callable[[np.ndarray], np.ndarray], own_ansatz: bool) -> None:
-        self.zeros = zeros
+    `zeros` takes the ansatz's parameters, of which `inputs` are the first in each row.
+    """
+
+    def __init__(
+        self, zeros: Callable[[np.ndarray], np.ndarray], inputs: np.ndarray, own_ansatz: bool
+    ) -> None:
+        self.zeros, self.inputs = zeros, inputs
         # Any shift is exact where each weight is the angle of one rotation. Otherwise a small one
         # makes the same formula a finite difference.
         self.shift = 1e-4 if own_ansatz else np.pi / 2
 
     def probabilities(self, weights: np.ndarray) -> np.ndarray:
-        return 1 - self.zeros(weights[None])
+        return 1 - self.zeros(np.hstack([self.inputs, np.tile(weights, (len(self.inputs), 1))]))
 
     def gradients(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shifts = np.eye(len(weights)) * self.shift

@@ -1,7 +1,7 @@
 """Which columns of a file are features, and how they become a matrix."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from quarkring.tagging.events.layouts import (
     name_key,
     variable_key,
 )
+from quarkring.tagging.events.patterns import expand_patterns
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Features:
     """What is read. It differs from `names` where tracks are regrouped by charge."""
     mask_value: float | None = None
     """A number that the files hold in place of NaN."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The columns that a pattern matches and that are no features, each with the reason."""
 
     @cached_property
     def variables(self) -> tuple[str, ...] | None:
@@ -139,19 +142,27 @@ def layout_of(file: EventFile) -> Layout | None:
 
 
 def choose_features(
-    file: EventFile, features: Sequence[str] | None, drop: Sequence[str], mask_value: float | None
+    file: EventFile,
+    features: Sequence[str] | None,
+    drop: Sequence[str],
+    mask_value: float | None,
+    reserved: Sequence[str],
 ) -> Features:
-    """The named columns, or else the track variables of the file's layout, less `drop`."""
+    """The named columns, or else the track variables of the file's layout, less `drop`.
+
+    Patterns leave out the `reserved` columns, which have another use.
+    """
     if features is not None:
-        names = _without(features, drop)
-        return Features(None, names, names, mask_value)
+        named, left_out = expand_patterns(file, features, reserved)
+        names = _without(named, drop)
+        return Features(None, names, names, mask_value, left_out)
     layout = layout_of(file)
     if layout is None:
         file.explain_missing(LAYOUTS[0].feature_names[0])
         raise UserError(
             f"{file.path} is in neither Belle II layout: it has no column like "
             f'"{LAYOUTS[0].feature_names[0]}", but {quoted(file.columns)}. '
-            "For any other table, name its columns in tagging.features."
+            "For any other table, name its columns in tagging.features, or set that to all."
         )
     variables = _without(layout.variables, drop)
     return Features(layout, track_features(variables), layout.columns(variables), mask_value)

@@ -8,6 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +53,7 @@ def ingest(
     label_convention: LabelConvention = "auto",
     mask_value: float | None = None,
     in_file_order: bool = False,
+    reserved: Sequence[str] = (),
 ) -> None:
     """Write a dataset, its `identifiers.parquet` and `accounting.json` to `folder`.
 
@@ -59,10 +61,12 @@ def ingest(
     `shuffle_labels` permutes the labels within each split, as a null test.
     `in_file_order` is for `events` that are in a random order already: the splits take them as
     they come, so that files added at the end change no earlier row.
+    `reserved` are columns that patterns in `features` leave out.
     """
     test_paths, other_paths = _distinct_files(test_events or [], events)
     paths = test_paths + other_paths
-    selection = EventSelection(paths, label, features, drop, cut, label_convention, mask_value)
+    reading = label, features, drop, cut, label_convention, mask_value
+    selection = EventSelection(paths, *reading, [*filter(None, [weight]), *reserved])
     chosen, rows = selection.features, index_rows(selection, weight, compare)
     convention = selection.labels.convention(rows.label_code[rows.passes_cut])
     test_rows = int(rows.starts[len(test_paths)])
@@ -106,6 +110,8 @@ def ingest(
     accounting = {
         "layout": chosen.layout.name if chosen.layout else "table",
         "labels": convention.words + ("; shuffled as a null test" if shuffle_labels else ""),
+        "classes": convention.classes,
+        "left_out": chosen.left_out,
         "files": len(paths),
         "read": len(usable),
         "dropped": dropped,
@@ -113,6 +119,20 @@ def ingest(
         "used": sizes,
     }
     (dataset.folder / "accounting.json").write_text(json.dumps(accounting, indent=2))
+
+
+def count_rows(
+    events: Sequence[str], test_events: Sequence[str], weight: str | None, **reading: Any
+) -> int:
+    """How many rows of `events` the splits can take. `reading` is for `EventSelection`."""
+    test_paths, other_paths = _distinct_files(test_events, events)
+    selection = EventSelection(test_paths + other_paths, **reading)
+    rows = index_rows(selection, weight, [])
+    test_rows = int(rows.starts[len(test_paths)])
+    convention = selection.labels.convention(rows.label_code[rows.passes_cut])
+    keys = rows.key[test_rows:][_usable_rows(rows, convention, test_rows)[0][test_rows:]]
+    # The candidates of one event stay together, which can waste some at the end of two splits.
+    return len(keys) - 2 * (int(np.unique(keys, return_counts=True)[1].max(initial=1)) - 1)
 
 
 def _distinct_files(

@@ -38,6 +38,8 @@ class Convention:
     words: str
     meanings: list[int | str]
     """For each code, +1, −1, or the reason why its rows have no flavour."""
+    classes: tuple[str, str] = ("anti-B0", "B0")
+    """The names of −1 and +1."""
 
     def signs(self, codes: np.ndarray) -> np.ndarray:
         """+1, −1, or 0 for rows with no flavour."""
@@ -200,7 +202,8 @@ class Labels:
     def _two_classes(self, signs: dict[Value, int]) -> Convention:
         words = ", ".join(f'"{_shown(value)}" is {sign:+}' for value, sign in signs.items())
         meanings = [signs.get(value, MISSING) for _, value in self._codes]
-        return Convention(f"two classes: {words}", meanings)
+        names = {sign: _shown(value) for value, sign in signs.items()}
+        return Convention(f"two classes: {words}", meanings, (names.get(-1, ""), names.get(1, "")))
 
 
 def _signed(values: Iterable[Value]) -> bool:

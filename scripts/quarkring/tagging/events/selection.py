@@ -6,12 +6,19 @@ from numbers import Real
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.tagging.events.expressions import Cut
+from quarkring.tagging.events.expressions import Cut, Weight
 from quarkring.tagging.events.features import choose_features, layout_of
 from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.formats import open_events
 from quarkring.tagging.events.labels import LabelConvention, Labels
 from quarkring.tagging.events.layouts import LABEL
+
+
+def _columns(file: EventFile, text: str) -> list[str]:
+    try:
+        return [text] if file.has(text) else Weight(text).columns
+    except UserError:  # which is reported where the expression is used
+        return []
 
 
 class EventSelection:
@@ -26,7 +33,9 @@ class EventSelection:
         cut: str | None,
         label_convention: LabelConvention,
         mask_value: float | None,
+        reserved: Sequence[str] = (),
     ) -> None:
+        """`reserved` are columns, or expressions of them, that patterns of features leave out."""
         if not isinstance(mask_value, Real | None):
             raise UserError(f"mask_value is {mask_value!r}; give one number, such as -999.")
         features = [features] if isinstance(features, str) else features
@@ -40,7 +49,8 @@ class EventSelection:
             others = f", nor have the {len(paths) - 1:,} other files" if paths[1:] else ""
             raise UserError(f"{paths[0]} has no rows{others}. Give files that hold events.")
         self._first = first.source
-        self.features = choose_features(first, features, drop, mask_value)
+        taken = [self._label, *(name for each in reserved for name in _columns(first, each))]
+        self.features = choose_features(first, features, drop, mask_value, taken)
         self.labels = Labels(label or "", self.features.layout is not None, label_convention)
 
     def _open(self, path: str) -> EventFile:

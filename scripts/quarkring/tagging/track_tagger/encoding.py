@@ -1,12 +1,13 @@
 """From rows of charge × variable × rank to the tracks that exist, each a standardised vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from quarkring.errors import UserError
+from quarkring.fast.threads import slices
 from quarkring.learn.archive import Arrays
 from quarkring.learn.track_names import RANKS, track_variables
 from quarkring.tagging.track_tagger.context import CONTEXT, LARGEST, MOMENTUM, OWN, describe
@@ -90,6 +91,19 @@ class TrackEncoding:
         np.clip(values, -CLIP, CLIP, out=values)
         values[np.isnan(values)] = 0
         return Tracks(np.ascontiguousarray(values.T), starts)
+
+    def in_slots(
+        self, features: np.ndarray, project: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ) -> np.ndarray:
+        """Rows of ten slots, each a charge and its track's projected quantities, or zeros."""
+        width = 1 + project(np.zeros((1, len(self.quantities)), np.float32)).shape[1]
+        table = np.zeros((len(features), 2, RANKS, width), np.float32)
+        for part in slices(len(features), 4096):
+            tracks = self(features[part])
+            filled = np.arange(RANKS) < np.diff(tracks.starts).reshape(-1, 2, 1)
+            table[part, ..., 0] = filled * np.array([[1], [-1]])
+            table[part, ..., 1:][filled] = project(tracks.values)
+        return table.reshape(len(features), 2 * RANKS * width)
 
     def state(self) -> dict[str, np.ndarray]:
         return {

@@ -12,9 +12,7 @@ from quarkring.errors import UserError, check_choice
 from quarkring.learn.classifier import BinaryClassifier, checked_weights
 from quarkring.learn.dataset import Rows
 from quarkring.learn.metrics import held_out_rows
-from quarkring.learn.padding import float_rows
-from quarkring.learn.track_names import track_features
-from quarkring.tagging.events.layouts import LAYOUTS
+from quarkring.tagging.track_tagger.columns import track_columns, track_rows
 from quarkring.tagging.track_tagger.spec import TracksSpec
 from quarkring.tagging.track_tagger.stream import RowSource
 from quarkring.tagging.track_tagger.training import train
@@ -79,8 +77,10 @@ class TrackTagger(BinaryClassifier):
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Early stopping uses `X_val`, or else a random `validation_fraction` of `X`."""
-        self.features_ = _track_columns(X)
-        rows = Rows(*self._training_set(self._chosen(X), y, sample_weight, **_NAN_IS_MISSING))
+        self.features_ = track_columns(X)
+        rows = Rows(
+            *self._training_set(track_rows(X, self.features_), y, sample_weight, **_NAN_IS_MISSING)
+        )
         validation = None
         if X_val is not None or y_val is not None:
             given = self._validation_set(X_val, y_val, sample_weight_val)
@@ -105,7 +105,9 @@ class TrackTagger(BinaryClassifier):
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """2·P(`classes_[1]`) − 1, which for labels ±1 or 0 and 1 is 2·P(B⁰) − 1."""
         check_is_fitted(self, "tagger_")
-        return self.tagger_.decision_function(self._rows(self._chosen(X), **_NAN_IS_MISSING))
+        return self.tagger_.decision_function(
+            self._rows(track_rows(X, self.features_), **_NAN_IS_MISSING)
+        )
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return (1 + np.outer(self.decision_function(X), [-1, 1])) / 2
@@ -114,20 +116,10 @@ class TrackTagger(BinaryClassifier):
         check_choice("engine", self.engine, ("fast", "reference"))
         return TracksSpec.of_estimator(self, *TracksSpec.model_fields.keys() & self.get_params())
 
-    def _chosen(self, X: Any) -> np.ndarray:
-        """The features as float32. Columns are found by name, so their order does not matter."""
-        columns = getattr(X, "columns", self.features_)
-        if missing := [name for name in self.features_ if name not in columns]:
-            raise UserError(
-                f'The events lack the column "{missing[0]}". A variable needs all five ranks of '
-                "both charges, in training and in tagging."
-            )
-        return float_rows(X, self.features_)
-
     def _validation_set(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Rows:
         if X is None or y is None:
             raise UserError("Give both X_val and y_val, or neither.")
-        rows, labels = self._rows(self._chosen(X), **_NAN_IS_MISSING), column_or_1d(y)
+        rows, labels = self._rows(track_rows(X, self.features_), **_NAN_IS_MISSING), column_or_1d(y)
         if len(labels) != len(rows) or not np.isin(labels, self.classes_).all():
             raise UserError(f"y_val must hold one of {self.classes_} for each row of X_val.")
         weight = checked_weights(sample_weight, len(rows))
@@ -137,23 +129,3 @@ class TrackTagger(BinaryClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _track_columns(X: Any) -> tuple[str, ...]:
-    """The features of the layout of which `X` has most variables."""
-    if hasattr(X, "columns"):
-        columns = set(X.columns)
-        found = [
-            [name for name in layout.variables if columns.intersection(track_features([name]))]
-            for layout in LAYOUTS
-        ]
-        if any(found):
-            return track_features(max(found, key=len))
-    else:
-        for layout in LAYOUTS:
-            if np.shape(X)[1:] == (len(layout.feature_names),):
-                return layout.feature_names
-    raise UserError(
-        f'TrackTagger needs tracks, in columns like "{LAYOUTS[0].feature_names[0]}". Give it a '
-        "frame from read_events, or an array with all the features of one Belle II layout."
-    )

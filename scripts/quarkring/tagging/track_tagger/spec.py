@@ -28,7 +28,10 @@ class TracksSpec(EarlyStoppedSpec):
     squeezing: bool = True
 
     is_quantum = True
-    needs_tracks = True
+
+    @property
+    def needs_tracks(self) -> bool:
+        return True
 
     def network_bytes(self, events: int) -> int:
         """Seven float32 copies of the parameters, and three of the first tracks' overlaps."""

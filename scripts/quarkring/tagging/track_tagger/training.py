@@ -14,7 +14,7 @@ from quarkring.learn.metrics import EarlyStopping, summed_log_loss
 from quarkring.learn.preprocessing import FIT_ROWS
 from quarkring.memory import check_fits
 from quarkring.progress import progress
-from quarkring.tagging.track_tagger._loops import adam
+from quarkring.quantum.adam import adam
 from quarkring.tagging.track_tagger.encoding import TrackEncoding, Tracks
 from quarkring.tagging.track_tagger.network import Network, initial_sharpness
 from quarkring.tagging.track_tagger.spec import TracksSpec

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import TypeAdapter
 
 from quarkring.errors import UserError
-from quarkring.schema import nearest, validated
+from quarkring.schema import Count, nearest, validated
 from quarkring.workflow.config.rings import BuiltinConfig
 from quarkring.workflow.config.scans import MERGES
 from quarkring.workflow.config.sections import Config
@@ -18,7 +19,10 @@ from quarkring.yaml_limits import children, compose_bounded
 
 def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
     given = merged(base, changes)
-    _leave_out_track_models(given, changes)
+    if isinstance(own := changes.get("tagging"), Mapping) and given["tagging"]["features"]:
+        given["tagging"]["run"] = given["tagging"]["run" if "run" in own else "run_on_tables"]
+    for study in ("tagging", "aperture"):
+        given[study] = _fit_models(given[study], changes.get(study))
     given["aperture"] = _without_auto(given["aperture"])
     _refuse_clashing_scans(base["studies"]["scans"], given["studies"])
     config: Config = validated(Config.model_validate, given)
@@ -75,10 +79,14 @@ def check_yaml_text(path: Path) -> None:
             seen.add(key.value)
 
 
-def _leave_out_track_models(given: dict[str, Any], changes: Mapping[str, Any]) -> None:
-    """From the default `run`, for a plain table. A `run` of the user's own is never changed."""
-    own, tagging = changes.get("tagging"), given["tagging"]
-    if isinstance(own, Mapping) and own.get("features") and "run" not in own:
-        specs = tagging["models"].items() if isinstance(tagging["models"], dict) else ()
-        needing = [name for name, spec in specs if (kind := spec_class(spec)) and kind.needs_tracks]
-        tagging["run"] = [name for name in tagging["run"] if name not in needing]
+def _fit_models(study: Any, changes: Any) -> Any:
+    """The study, with the sizes of its models that the user has not set shrunk to `n_train`."""
+    with suppress(TypeError, AttributeError, UserError):  # which the checks will report
+        n_train = validated(TypeAdapter(Count).validate_python, study["n_train"])
+        models, own = dict(study["models"].items()), (changes or {}).get("models") or {}
+        for name, spec in models.items():
+            with suppress(UserError):
+                kind = spec_class(spec)
+                models[name] = kind.sized(spec, n_train, own.get(name) or {}) if kind else spec
+        return study | {"models": models}
+    return study

@@ -43,7 +43,7 @@ class Scan(ConfigSection):
     fixed: dict[str, Any] = {}  # noqa: RUF012
     repeats: Count = 1
     on_training: bool = False
-    draw: Annotated[Literal["curve", "cost", "maps"], Word] = "curve"
+    draw: Annotated[Literal["curve", "cost", "steps", "maps"], Word] = "curve"
 
     @property
     def x(self) -> str:
@@ -76,6 +76,10 @@ class Scan(ConfigSection):
             raise key_fault("by", "give one key, other than that of vary, and its values.")
         if self.draw == "maps" and self.study != "aperture":
             raise key_fault("draw", "maps are of particles, so they need study: aperture.")
+        if self.draw == "steps" and (self.by or self.on_training):
+            raise key_fault(
+                "draw", "steps has a bar for each model, so it takes no by or on_training."
+            )
         if any(isinstance(entry, dict) and "model" not in entry for entry in self.models):
             raise key_fault("models", "a variant names its model, as in {model: gaussian, C: 3}.")
         if not all(isinstance(line.values, list) and line.values for line in self.lines):

@@ -22,6 +22,7 @@ from quarkring.schema import (
     key_fault,
     nearest,
 )
+from quarkring.tagging.events.layouts import LABEL, name_key
 from quarkring.workflow.config.rings import (
     BuiltinConfig,
     Errors,
@@ -96,10 +97,16 @@ class TaggingConfig(StudyConfig):
     apply: Texts
     apply_with: Texts
     check_inputs: bool
+    run_on_tables: Texts
 
     @property
     def simulated(self) -> bool:
         return self.events == ["simulate"]
+
+    @property
+    def is_flavour(self) -> bool:
+        """Whether its classes are B⁰ and anti-B⁰, and not those of some other table."""
+        return not self.features or name_key(self.label) == name_key(LABEL)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -174,9 +181,9 @@ class ApertureConfig(StudyConfig):
     def check(self, name: str, spec: Spec) -> None:
         super().check(name, spec)
         if spec.needs_tracks:
-            raise key_fault(
-                f"models.{name}.type", f"{spec.type} is for tagging; choose another type."
-            )
+            raise key_fault(f"models.{name}", "a model of tracks is for tagging; choose another.")
+        if spec.chooses_generations:
+            raise key_fault(f"models.{name}.choose_generations", "it is only for tagging.")
 
 
 class Config(ConfigSection):

@@ -43,22 +43,23 @@ class ApplyPlan:
         for name, file in self.models.items():
             modules = registry.all_model_modules()
             modules += [module for spec in SPECS.values() for module in spec.modules_by_name]
-            self._tag(name, SAVED_MODEL, [file], modules=modules)
+            self._tag(name, SAVED_MODEL, [file], False, modules=modules)
         for name, model in ({} if settings.apply_with else tagging().models).items():
             saved = tagging().saved[name]
             self.models[name] = f"results/tagging/{name}/model.npz"
             self.results |= tagging().model_results(name)
-            self._tag(
-                name, model.steps.tagging_resources, [], after=[saved], modules=model.steps.modules
-            )
+            resources, trust = model.steps.tagging_resources, model.spec.runs_user_code
+            self._tag(name, resources, [], trust, after=[saved], modules=model.steps.modules)
 
-    def _tag(self, name: str, resources: JobResources, saved: list[str], **details: Any) -> None:
+    def _tag(
+        self, name: str, resources: JobResources, saved: list[str], trust: bool, **details: Any
+    ) -> None:
         for stem, (file, tree) in self.files.items():
             millions = Path(file).stat().st_size / LEAST_ROW_BYTES / 1e6
             step = self.steps.add(
                 "tag",
                 _plain(f"{name}-{stem}")[:100],
-                {"model": self.models[name], "tree": tree} | self._reading,
+                {"model": self.models[name], "tree": tree, "trust": trust} | self._reading,
                 files={"events": [file], "saved_model": saved},
                 resources=replace(resources, seconds=resources.seconds * millions),
                 **details,

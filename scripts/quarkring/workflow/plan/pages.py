@@ -28,6 +28,7 @@ def plan_section(
     after: Sequence[Step],
     models: Mapping[str, PlannedModel] | None = None,
     files: Iterable[str] = (),
+    template: str = "",
 ) -> Step:
     """`models` are described in the section, and `files` are listed with their checksums."""
     described, after, modules = [], list(after), []
@@ -51,7 +52,7 @@ def plan_section(
         target,
         settings | {"models": described, "files": sums},
         after=after,
-        files=_templates(steps, target),
+        files=_templates(steps, template or target),
         modules=sorted(set(modules)),
         script="section",
     )

@@ -116,6 +116,7 @@ class ScanPlan:
                     "n_train": spec.training_rows(self.study.settings.n_train),
                     "n_test": spec.n_test,
                     "stop": list(spec.members_and_generations),
+                    "choose": spec.chooses_generations,
                     "timed": largest in (None, spec),
                     "runs": [
                         {

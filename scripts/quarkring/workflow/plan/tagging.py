@@ -1,5 +1,6 @@
 """The steps and results of the `tagging` target."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
 CHUNK_EVENTS = 40_000
 CHUNKS_PER_SPLIT = 10_000  # enough for the largest size that the config allows
 SIMULATED_FEATURES, WIDEST_LAYOUT = 130, 260
+APPLYING = ("apply", "apply_with", "check_inputs")
+KERNEL_TABLES = ("kernels", "spectra", "scales")
 _INGEST_KEYS = {
     "n_train",
     "n_validation",
@@ -48,7 +51,13 @@ class TaggingPlan:
         # The models whose votes grow by members and generations.
         self.ensembles = [name for name, spec in given.chosen.items() if spec.cumulative_keys]
         self.calibrated = {
-            name: self._scoring("calibrate", name, {}, *model.steps.votes, *model.steps.audit)
+            name: self._scoring(
+                "calibrate",
+                name,
+                {"choose": model.spec.chooses_generations},
+                *model.steps.votes,
+                *model.steps.audit,
+            )
             for name, model in self.models.items()
         }
         self.saved = {
@@ -71,6 +80,8 @@ class TaggingPlan:
         for name in self.models:
             results |= self.model_results(name)
         results |= {f"{name}/curve.csv": step / "curve.csv" for name, step in self._curves.items()}
+        for step in self._kernels:
+            results |= {f"{name}.csv": step / f"{name}.csv" for name in KERNEL_TABLES}
         for step in self._simulation:
             results["simulation.json"] = step / "simulation.json"
         return results
@@ -84,18 +95,28 @@ class TaggingPlan:
 
     @cached_property
     def section(self) -> Step:
-        shown = self.settings.model_dump(exclude={"models", "apply", "apply_with", "check_inputs"})
+        shown = self.settings.model_dump(exclude={"models", "run_on_tables", *APPLYING})
         shown |= self.config.model_dump(include={"seed", "engine"})
         settings = {"config": shown, "ensembles": self.ensembles}
-        after = [self.dataset, self._efficiency, self._figures, *self._simulation]
+        after = [self.dataset, self._efficiency, self._figures, *self._kernels, *self._simulation]
         files = [*self.detector, *self.event_files, *self.test_files]
-        return plan_section(self.steps, "tagging", settings, after, self.models, files)
+        models = {
+            name: replace(model, steps=replace(model.steps, state=[*model.steps.state, chosen]))
+            for (name, model), chosen in zip(
+                self.models.items(), self.calibrated.values(), strict=True
+            )
+        }
+        template = "tagging" if self.settings.is_flavour else "table"
+        return plan_section(self.steps, "tagging", settings, after, models, files, template)
 
     def features(self, spec: Spec) -> int | None:
         """None where only the user's files can tell."""
         given = self.settings
         known = len(given.features) or (SIMULATED_FEATURES if given.simulated else None)
-        return None if given.drop else known
+        patterns = any(
+            name.strip().lower() == "all" or set(name) & set("*?[") for name in given.features
+        )
+        return None if given.drop or patterns else known
 
     def plan_model(
         self, spec: Spec, config_key: str, keep_kernels: bool = True, on_training: bool = False
@@ -112,7 +133,7 @@ class TaggingPlan:
             spec,
             config_key,
             self.dataset,
-            features=self.features(spec) or len(given.features) or WIDEST_LAYOUT,
+            features=self.features(spec) or max(len(given.features), WIDEST_LAYOUT),
             n_train=given.n_train,
             scored=scored,
             scored_total=sum(filter(None, scored.values())),
@@ -154,6 +175,8 @@ class TaggingPlan:
     def _dataset(self, **changes: Any) -> Step:
         given, files = self.settings, {"events": self.event_files, "test_events": self.test_files}
         settings = given.model_dump(include=_INGEST_KEYS)
+        # Another tagger's output must not be among the columns that a pattern takes for features.
+        settings["reserved"] = given.compare if given.features else []
         settings |= {"features": given.features or None, "seed": self.config.seed} | changes
         settings["trees"] = [source.tree for source in self._events]
         settings["test_trees"] = [source.tree for source in self._test_events]
@@ -187,7 +210,7 @@ class TaggingPlan:
         # Other taggers' columns are read apart, so that naming one retrains nothing. Test and
         # validation rows do not depend on n_train.
         few = {"compare": given.compare, "n_train": min(given.n_train, 10_000)}
-        settings = given.model_dump(include={"bins", "compare"})
+        settings = given.model_dump(include={"bins", "compare"}) | {"is_flavour": given.is_flavour}
         settings["n_train"] = [[name, model.n_train] for name, model in self.models.items()]
         settings["n_validation"] = {n: self._n_validation(s) for n, s in given.chosen.items()}
         after = [self._dataset(**few) if given.compare else self.dataset, *self.calibrated.values()]
@@ -198,10 +221,30 @@ class TaggingPlan:
     @cached_property
     def _figures(self) -> Step:
         names = {"models": list(self.models), "ensembles": self.ensembles}
-        after = [self._efficiency, *self.calibrated.values(), *self._curves.values()]
+        settings = names | {"is_flavour": self.settings.is_flavour}
+        after = [
+            self._efficiency,
+            *self.calibrated.values(),
+            *self._curves.values(),
+            *self._kernels,
+        ]
         return self.steps.add(
-            "tagging_figures", "taggers", names, after=after, resources=self.scoring
+            "tagging_figures", "taggers", settings, after=after, resources=self.scoring
         )
+
+    @cached_property
+    def _kernels(self) -> list[Step]:
+        """One step for all the ensembles, if there are any."""
+        after, modules, described = [self.dataset], list[str](), []
+        for name in self.ensembles:
+            own = self.models[name].steps
+            state = [own.state[0], self.calibrated[name]]
+            after, modules = after + state, modules + own.modules
+            described.append([name, own.settings, [step / "state.npz" for step in state]])
+        if not described:
+            return []
+        details: dict[str, Any] = {"after": after, "modules": sorted(set(modules))}
+        return [self.steps.add("kernel_reports", "ensembles", {"models": described}, **details)]
 
     @cached_property
     def _simulation(self) -> list[Step]:

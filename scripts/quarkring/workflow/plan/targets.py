@@ -15,6 +15,7 @@ from quarkring.workflow.plan.frequency_map import FrequencyMapPlan
 from quarkring.workflow.plan.lifetime import LifetimePlan
 from quarkring.workflow.plan.optimise import OptimisePlan
 from quarkring.workflow.plan.pages import plan_page
+from quarkring.workflow.plan.sizes import shrunk_sizes
 from quarkring.workflow.plan.steps import Step, Steps, with_ancestors
 from quarkring.workflow.plan.studies import StudiesPlan
 from quarkring.workflow.plan.tagging import TaggingPlan
@@ -29,14 +30,18 @@ class Plan:
         self, root: Path, changes: Mapping[str, Any], environment: Path | None = None
     ) -> None:
         self._defaults = yaml.safe_load((root / "config.yaml").read_bytes())
-        self.config = load_config(self._defaults, changes)
+        self.config, self._changes = load_config(self._defaults, changes), changes
         self.steps = Steps(root, environment)
         self.results = cache(self._results)
         self._results_by_step = cache(self._group_results)
 
     @cached_property
     def tagging(self) -> TaggingPlan:
-        return TaggingPlan(self.steps, self.config)
+        own = self._changes.get("tagging") or {}
+        if not (sizes := shrunk_sizes(self.config.tagging, own)):
+            return TaggingPlan(self.steps, self.config)
+        changes = {**self._changes, "tagging": {**own, **sizes}}
+        return TaggingPlan(self.steps, load_config(self._defaults, changes))
 
     @cached_property
     def aperture(self) -> AperturePlan:

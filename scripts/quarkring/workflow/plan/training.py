@@ -70,6 +70,6 @@ class ModelPlanner:
         path, _, function = name.rpartition(":")
         file = find_files(f"{self.config_key}.{key}", [path])[0]
         files, libraries = user_code(Path(file), dict(options))
-        self._user_files = list(map(str, files))
+        self._user_files = list(dict.fromkeys([*self._user_files, *map(str, files)]))
         source = {"file": file, "function": function, "options": dict(options)}
-        return source | {"libraries": self.steps.versions(libraries)}, self._user_files
+        return source | {"libraries": self.steps.versions(libraries)}, list(map(str, files))

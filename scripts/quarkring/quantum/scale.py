@@ -1,34 +1,45 @@
-"""An ensemble's preprocessing, with the input scale at which its kernel does not collapse."""
+"""The input scale at which a kernel does not collapse. `kernel` is always an exact one."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.learn.ensemble.kernels import kernel_module, make_kernel
-from quarkring.learn.preprocessing import Preprocessing
-from quarkring.quantum.kernel import Kernel
 from quarkring.quantum.limits import MEDIAN_K
 
 SAMPLE, BLOCK = 2048, 8
+PROBED_ROWS, PROBING_STEP = 16, 0.02
 
 
-def fit_preprocessing(features: np.ndarray, settings: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """The part of an ensemble's state that all its members share."""
-    preprocessing, scale = Preprocessing.standard(features, settings["pca"]), settings["scale"]
-    rows, state = preprocessing(features), {}
-    if settings["source"]:
-        module = import_module(kernel_module(settings["kernel"]))
-        state["circuit"] = module.build(settings["source"], rows.shape[1])
-    if scale == "auto":
-        scale = auto_scale(make_kernel(settings["kernel"], state), rows, settings["median"])
-    return replace(preprocessing, scale=np.array(scale)).state() | state
+def chosen_scale(
+    kernel: Any, rows: np.ndarray, relevance: np.ndarray | None, median: float
+) -> float | np.ndarray:
+    """One scale, or one for each feature in the proportions of their `relevance`."""
+    if len(rows) < 2:
+        raise UserError("A kernel's scale cannot be chosen from 1 sample.")
+    if relevance is None:
+        return auto_scale(kernel, rows, median)
+    scale = like_coherent(kernel, rows, relevance)
+    scale /= np.sqrt(np.mean(np.square(scale * rows[:SAMPLE].std(axis=0)))) or 1
+    return np.asarray(
+        scale * auto_scale(kernel, (rows[:SAMPLE] * scale).astype(rows.dtype), median)
+    )
 
 
-def median_overlap(kernel: Kernel, rows: np.ndarray) -> float:
+def like_coherent(kernel: Any, rows: np.ndarray, relevance: np.ndarray) -> np.ndarray:
+    """The scales at which K falls along each feature as exp(−relevance² δ²) does, for a small δ."""
+    steps = np.vstack([np.zeros(rows.shape[1]), PROBING_STEP * np.eye(rows.shape[1])])
+    falls = []
+    for row in rows[:PROBED_ROWS]:
+        states = kernel.embed(row * relevance + steps, double=True)
+        found = kernel.overlaps(states[:1], states, True)[0]
+        falls.append(np.log(found[0] / np.maximum(found[1:], 1e-300)))
+    curvature = np.mean(falls, axis=0) / PROBING_STEP**2
+    # A feature that the circuit hardly encodes would otherwise get an enormous scale.
+    return np.asarray(relevance / np.sqrt(np.maximum(curvature, 1e-4 * curvature.max() or 1)))
+
+
+def median_overlap(kernel: Any, rows: np.ndarray) -> float:
     """The median K between different events. Small blocks see many events for few pairs."""
     rows = rows[:SAMPLE]
     states, side = kernel.embed(rows), min(BLOCK, len(rows) // 2)
@@ -39,7 +50,7 @@ def median_overlap(kernel: Kernel, rows: np.ndarray) -> float:
     return float(np.median(blocks))
 
 
-def auto_scale(kernel: Kernel, rows: np.ndarray, median: float = MEDIAN_K) -> float:
+def auto_scale(kernel: Any, rows: np.ndarray, median: float = MEDIAN_K) -> float:
     """The smallest scale, to three digits, at which the median K has fallen to `median`.
 
     ln K goes nearly as −scale², so each measurement predicts the answer; steps are held to a

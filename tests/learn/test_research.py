@@ -1,0 +1,174 @@
+"""Kernels in the rest of scikit-learn, more classes, re-uploading, reports and sampler jobs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from qiskit.circuit import ParameterVector, QuantumCircuit
+from qiskit.primitives import StatevectorSampler
+from qiskit.quantum_info import Statevector
+from scipy.linalg import sqrtm
+from sklearn.datasets import load_iris
+from sklearn.decomposition import KernelPCA
+from sklearn.kernel_approximation import Nystroem
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
+
+from quarkring import (
+    VQC,
+    BoostedEnsemble,
+    GaussianKernel,
+    KernelSVC,
+    QubitKernel,
+    UserError,
+    kernel_report,
+)
+from quarkring.learn.kernel_report import geometric_difference
+from quarkring.quantum import sampler_jobs
+from quarkring.tagging.classification import classification_scores
+
+IRIS, SPECIES = load_iris(return_X_y=True)
+X = np.random.default_rng(0).normal(size=(24, 2))
+Y = X[:, 0] * X[:, 1] > 0
+
+
+@pytest.mark.parametrize("kernel", [GaussianKernel(), GaussianKernel(3, 0.4), QubitKernel(2, 2)])
+def test_kernels_work_where_scikit_learn_asks_pair_by_pair(kernel):
+    gram = kernel.set_params(dtype="float64")(X)
+    assert gram.dtype == np.float64
+    assert np.linalg.eigvalsh(gram)[0] > -1e-12
+    ridge = KernelRidge(kernel="precomputed").fit(gram, Y).predict(gram)
+    np.testing.assert_allclose(KernelRidge(kernel=kernel).fit(X, Y).predict(X), ridge, atol=1e-9)
+    kernel.set_params(dtype="float32")
+    expected = KernelPCA(2, kernel="precomputed").fit(gram).eigenvalues_
+    np.testing.assert_allclose(KernelPCA(2, kernel=kernel).fit(X).eigenvalues_, expected, rtol=1e-4)
+    features = Nystroem(kernel, n_components=len(X)).fit_transform(X)
+    np.testing.assert_allclose(features @ features.T, gram, atol=1e-3)
+
+
+def test_a_changed_kernel_forgets_the_states_of_single_rows():
+    kernel = GaussianKernel()
+    kernel(X[0], X[1])
+    assert kernel.set_params(beta=1)(X[0], X[1]) == pytest.approx(rbf_kernel(X, gamma=1)[0, 1])
+
+
+def test_three_classes_are_told_apart_as_libsvm_does():
+    names, weight = np.array(["a", "b", "c"])[SPECIES], 1.0 + SPECIES
+    ours = KernelSVC(GaussianKernel(beta=0.5)).fit(IRIS, names, weight)
+    theirs = SVC(gamma=0.25).fit(IRIS, names, weight)
+    np.testing.assert_allclose(
+        ours.decision_function(IRIS), theirs.decision_function(IRIS), atol=0.01
+    )
+    ensemble = BoostedEnsemble(GaussianKernel(scale="auto"), members=2, generations=3)
+    for model in (ensemble, OneVsRestClassifier(ensemble)):
+        assert model.fit(IRIS, names).score(IRIS, names) > 0.93
+
+
+def test_staged_votes_are_those_of_fewer_generations():
+    few, many = (BoostedEnsemble(GaussianKernel(beta=0.3), 2, g).fit(X, Y) for g in (2, 4))
+    np.testing.assert_allclose(many.staged_decision_function(X)[1], few.decision_function(X))
+
+
+def reuploading():
+    x, theta = ParameterVector("x", 2), ParameterVector("θ", 3)
+    feature_map, ansatz = QuantumCircuit(1), QuantumCircuit(1)
+    feature_map.ry(x[0], 0)
+    feature_map.rz(x[1], 0)
+    ansatz.ry(theta[0], 0)
+    ansatz.rz(theta[1] * 2, 0)
+    ansatz.ry(x[1], 0)
+    ansatz.rx(theta[2], 0)
+    return {"feature_map": feature_map, "ansatz": ansatz}
+
+
+def test_the_features_in_an_ansatz_are_not_trained():
+    own = reuploading()
+    vqc = VQC(**own, shots=None, readout="raw", optimizer="lbfgs", max_iter=5).fit(X, Y)
+    assert len(vqc.weights_) == 3
+    whole = own["feature_map"].compose(own["ansatz"])
+    expected = [
+        Statevector(whole.assign_parameters([*x, *vqc.weights_])).probabilities() for x in X
+    ]
+    np.testing.assert_allclose(vqc.predict_proba(X), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        Statevector(vqc.circuit(X[0])).probabilities(), expected[0], atol=1e-6
+    )
+    with pytest.raises(UserError, match="also give a feature_map"):
+        VQC(ansatz=own["ansatz"]).fit(X[:, :1], Y)
+    with pytest.raises(UserError, match="Trained parameters go in the ansatz"):
+        VQC(feature_map=whole).fit(X, Y)
+
+
+@pytest.mark.parametrize("noise", [None, "lima"])
+def test_reuploading_layers_agree_with_aer(noise):
+    vqc = VQC(2, reupload=True, noise=noise, max_iter=15).fit(X, Y)
+    weights = np.linspace(0, 2, len(vqc.weights_))
+    fast, aer = (vqc.model_.batch(X[:3], name).gradients(weights) for name in ("fast", "reference"))
+    for ours, theirs in zip(fast, aer, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    assert vqc.circuit(X[0]).count_ops()["rx"] == 4
+
+
+def test_a_noisy_diagonal_is_measured():
+    kernel = QubitKernel(2, 2, noise="lima")
+    measured = kernel(X, X.copy()).diagonal()
+    assert measured.max() < 0.97
+    np.testing.assert_allclose(kernel(X).diagonal(), measured, atol=0.01)
+
+
+class FailingSampler(StatevectorSampler):
+    def __init__(self):
+        super().__init__(seed=1)
+        self.executions, self.fails_at = [], 3
+
+    def run(self, pubs, shots):
+        if len(self.executions) == self.fails_at:
+            self.fails_at = None
+            raise RuntimeError("The job has failed.")
+        self.executions.append(len(pubs[0][1]) * shots)
+        return super().run(pubs, shots=shots)
+
+
+def test_sampler_jobs_are_split_and_survive_a_failure(monkeypatch):
+    monkeypatch.setattr(sampler_jobs, "MOST_EXECUTIONS", 1000)
+    svm = KernelSVC(QubitKernel(2, 2, shots=100, sampler=(sampler := FailingSampler())))
+    with pytest.raises(RuntimeError, match="has failed"):
+        svm.fit(X[:10], Y[:10])
+    svm.fit(X[:10], Y[:10])
+    assert max(sampler.executions) < 1000
+    assert sum(sampler.executions) == 55 * 100
+    svm.fit(X[:10], Y[:10])
+    assert sum(sampler.executions) == 2 * 55 * 100
+
+
+def test_the_report_knows_an_rbf_kernel_and_a_concentrated_one():
+    report = kernel_report(GaussianKernel(scale="auto"), IRIS, SPECIES)
+    assert report.geometric_difference < 1.2
+    assert 0.5 < report.alignment <= report.rbf_alignment + 0.01
+    flat = kernel_report(lambda a, b: np.eye(len(a)), IRIS, SPECIES)
+    assert (flat.spread, flat.effective_dimension) == (0, pytest.approx(150))
+    assert flat.alignment == pytest.approx(np.sqrt(2 / 149))
+
+
+def test_the_geometric_difference_follows_its_definition():
+    gram, classical = rbf_kernel(X, gamma=3), rbf_kernel(X, gamma=1)
+    inverse = np.linalg.inv(classical + 0.01 * np.eye(len(X)))
+    half = sqrtm(gram) @ sqrtm(classical) @ inverse
+    assert geometric_difference(gram, classical) == pytest.approx(np.linalg.norm(half, 2), rel=1e-5)
+
+
+def test_accuracy_and_auc_are_scikit_learns_and_their_errors_cover():
+    random, found = np.random.default_rng(0), []
+    for _ in range(150):
+        label, weight = random.choice([-1, 1], 300, p=[0.7, 0.3]), random.uniform(0.5, 2, 300)
+        vote = np.round(random.normal(0.5 * label))
+        tags = {"flavour": label, "vote": vote, "qr": vote, "weight": weight, "event": range(300)}
+        found.append(classification_scores(pd.DataFrame(tags)))
+    assert found[-1]["auc"] == pytest.approx(roc_auc_score(label, vote, sample_weight=weight))
+    expected = accuracy_score(label > 0, vote > 0, sample_weight=weight)
+    assert found[-1]["accuracy"] == pytest.approx(expected)
+    table = pd.DataFrame(found)
+    for name in ("auc", "accuracy"):
+        assert table[name].std() / table[f"{name}_err"].mean() == pytest.approx(1, abs=0.2)
