@@ -32,7 +32,7 @@ onstart:
 
 
 rule all:
-    """Everything that the config asks for but apply and optimise, joined in results/report.html."""
+    """Everything that the config asks for but optimise, apply and export, joined in results/report.html."""
     default_target: True
     input:
         results.of("all"),
@@ -86,10 +86,18 @@ rule apply:
         results.of("apply"),
 
 
+rule export:
+    """Write the taggers as ONNX graphs, for basf2."""
+    input:
+        results.of("export"),
+
+
 include: "rules/common.smk"
 include: "rules/step.smk"
 include: "rules/learn.smk"
 include: "rules/tagging.smk"
+include: "rules/control.smk"
+include: "rules/export.smk"
 include: "rules/aperture.smk"
 include: "rules/boundary.smk"
 include: "rules/lifetime.smk"

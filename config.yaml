@@ -20,11 +20,16 @@ tagging:
   features: null         # for a table in neither Belle II layout: all, column names or patterns
   cut: null              # rows to keep, such as "Mbc > 5.27 and abs(deltaE) < 0.1"
   drop: []               # variables to leave out, such as [nPXDHits]
+  variables: []          # more variables of each track, which your files hold, such as [clusterE]
+  keep: []               # columns to carry into predictions and tagged files, and to slice by
   compare: []            # columns with another tagger's output, to score beside ours
   bins: published        # of r: published, belle2, equal, or a list of edges
   shuffle_labels: false  # a null test: every ε_eff should then be near 0
+  control: auto          # files of flavour-specific B decays; auto simulates some for simulated events
+  importance: [tracks]   # models whose variables are ranked; if none is in run, the first that is
   apply: []              # files for `snakemake apply` to tag with the trained models
-  apply_with: []         # or with these saved model.npz files, training nothing
+  apply_with: []         # or with these saved model.npz files, training nothing; `export` takes them too
+  friend_tree: false     # also write the tags as a ROOT friend tree
   check_inputs: true     # refuse to tag a file that is grossly unlike the training events
   run: [gaussian, gaussian_deep, qubit, gaussian_tracks, tracks, bdt, dnn]  # the models to train
   run_on_tables: [gaussian, gaussian_deep, qubit, svm, bdt, dnn]  # the default run, with `features`

@@ -4,6 +4,8 @@ REPORTS = r"(({})/)?report\.html".format("|".join(PAGES))
 TABLES = [
     r"tagging/((summary|bins|differences|kernels|spectra|scales)\.csv|simulation\.json)",
     r"tagging/[\w-]+/(model\.npz|calibration\.npz|predictions\.parquet|curve\.csv)",
+    r"tagging/(importance|slices|combined|control_(summary|bins|covariance|asymmetry|comparison))\.csv",
+    r"export/[^/]+/(model\.onnx|variables\.txt|steering\.py|check\.json)",
     r"aperture/((summary|boundaries)\.csv|(particles|predictions)\.parquet)",
     r"boundary/((seed_)?(points|summary)\.csv|inner_losses\.csv|survival\.parquet)",
     r"boundary/((percentiles|corrections|instruments)\.csv|seeds/[\w-]+\.json)",
@@ -42,12 +44,12 @@ use rule publish as publish_figures with:
     output:
         result=update(directory("results/{result}")),
     wildcard_constraints:
-        result="(tagging|aperture|boundary|lifetime|frequency_map|optimise)/_figures|optimise/finalists",
+        result="(tagging|aperture|boundary|lifetime|frequency_map|optimise)/_figures|optimise/finalists|tagging/_control_figures",
 
 
 use rule publish as publish_tags with:
     wildcard_constraints:
-        result=r"tagging/[^/]+/applied/.+\.parquet",
+        result=r"tagging/[^/]+/applied/.+\.(parquet|root)",
     params:
         tags=results.tags,
 

@@ -29,6 +29,7 @@ use rule step as calibrate with:
     output:
         calibration=cached("calibrate/calibration.npz"),
         state=cached("calibrate/state.npz"),
+        validation=cached("calibrate/validation.npy"),
         predictions=cached("calibrate/predictions.parquet"),
 
 
@@ -52,6 +53,14 @@ use rule step as tag with:
         tags=cached("tag/tags.parquet"),
 
 
+use rule step as friend_tree with:
+    """Write a tagged file as a ROOT friend tree."""
+    input:
+        tags=upstream("tag/tags.parquet"),
+    output:
+        tree=cached("friend_tree/tags.root"),
+
+
 use rule step as tagging_curve with:
     """Measure an ensemble's ε_eff at each number of members and generations."""
     input:
@@ -70,6 +79,28 @@ use rule step as tagging_efficiency with:
         summary=cached("tagging_efficiency/summary.csv"),
         bins=cached("tagging_efficiency/bins.csv"),
         differences=cached("tagging_efficiency/differences.csv"),
+
+
+use rule step as importance with:
+    """Measure what each variable is worth to one tagger."""
+    input:
+        dataset=upstream("ingest/dataset"),
+        model=upstream("save_model/model.npz"),
+    output:
+        importance=cached("importance/importance.csv"),
+
+
+use rule step as tagging_review with:
+    """Gather the importances, slice the kept columns, and combine our taggers with others."""
+    input:
+        dataset=upstream("ingest/dataset"),
+        predictions=all_upstream("calibrate/predictions.parquet"),
+        validation=all_upstream("calibrate/validation.npy"),
+        importance=all_upstream("importance/importance.csv"),
+    output:
+        importance=cached("tagging_review/importance.csv"),
+        slices=cached("tagging_review/slices.csv"),
+        combined=cached("tagging_review/combined.csv"),
 
 
 use rule step as kernel_reports with:
@@ -91,6 +122,9 @@ use rule step as tagging_figures with:
         predictions=all_upstream("calibrate/predictions.parquet"),
         curves=all_upstream("tagging_curve/curve.csv"),
         spectra=all_upstream("kernel_reports/spectra.csv"),
+        dataset=upstream("ingest/dataset"),
+        importance=all_upstream("tagging_review/importance.csv"),
+        slices=all_upstream("tagging_review/slices.csv"),
     output:
         figures=directory(cached("tagging_figures/figures")),
 

@@ -5,6 +5,8 @@ tagging:
   n_train: 200
   n_validation: 200
   n_test: 300
+  control: false
+  importance: []
   run: [gaussian, gaussian_deep, qubit]
   models:
     gaussian: {pca: 8, members: 2, events_per_member: 100, generations: 3}

@@ -3,6 +3,7 @@ tagging:
   n_train: 2000
   n_validation: 1000
   n_test: 1000
+  control: {n_events: 2000}
   models:
     gaussian: {members: 4, events_per_member: 200, generations: 3}
     gaussian_deep: {members: 2, events_per_member: 100, generations: 3, n_test: 500}

@@ -25,6 +25,7 @@ _MODULES = {
     "TrackTagger": "tagging.track_tagger.estimator",
     "UserError": "errors",
     "VQC": "learn.vqc.estimator",
+    "calibrate_on_control": "tagging.control.calibration",
     "find_aperture": "aperture.acceptance.search",
     "frequency_map": "aperture.acceptance.frequency_analysis",
     "kernel_report": "learn.kernel_report",

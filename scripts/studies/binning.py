@@ -1,7 +1,7 @@
 """Measure and draw how an ensemble's vote falls into bins of r."""
 
 from quarkring.learn.dataset import Dataset
-from quarkring.report.style import colours
+from quarkring.report.style import colours, showing
 from quarkring.report.tables import write_table
 from quarkring.studies.binning import AS_A_SCAN, measure_binning, plot_dilution
 from quarkring.studies.points import write_points
@@ -15,5 +15,6 @@ def main(job: Job) -> None:
     write_points(made.points, points)
     write_table(made.table, table)
     write_table(made.by_bin, by_bin)
-    plot_scan(made.png, AS_A_SCAN, table, colour)
-    plot_dilution(made.dilution_png, by_bin, colour[model])
+    with showing(job.settings["source"]):
+        plot_scan(made.png, AS_A_SCAN, table, colour)
+        plot_dilution(made.dilution_png, by_bin, colour[model])

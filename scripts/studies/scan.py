@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from quarkring.report.style import colours
+from quarkring.report.style import colours, showing
 from quarkring.report.tables import write_table
 from quarkring.studies.points import write_points
 from quarkring.studies.scan import maps, measure_scan
@@ -18,7 +18,7 @@ def main(job: Job) -> None:
         table = maps(job.settings, particles)
         plot_scan_maps(job.output.png, job.settings, table, particles)
     else:
-        plot_scan(
-            job.output.png, job.settings, table, colours([*job.settings["models"], *table.model])
-        )
+        with showing(job.settings["source"]):
+            colour = colours([*job.settings["models"], *table.model])
+            plot_scan(job.output.png, job.settings, table, colour)
     write_table(job.output.table, table)

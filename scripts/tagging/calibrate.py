@@ -15,4 +15,6 @@ def main(job: Job) -> None:
     generations, calibration = calibrate_best(dataset, validation, is_odd(files), choose)
     write_archive(job.output.calibration, calibration.state().items())
     write_archive(job.output.state, [(CHOSEN, np.array(generations))] * choose)
-    predictions(dataset, test[generations - 1], calibration).to_parquet(job.output.predictions)
+    np.save(job.output.validation, calibration(validation[generations - 1]))
+    tagged = predictions(dataset, test[generations - 1], calibration, job.settings["keep"])
+    tagged.to_parquet(job.output.predictions)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from quarkring.errors import UserError
 from quarkring.learn.archive import Arrays
 from quarkring.learn.dataset import Dataset
 
@@ -40,9 +41,20 @@ class Model(ABC):
     def decision_function(self, features: np.ndarray) -> np.ndarray:
         """The vote on each row of a dataset's features, in [−1, 1]."""
 
+    def traced_vote(self, xp: Any, features: Any) -> Any:
+        """The vote as [row, 1] of an ONNX graph, with `xp` from `learn.export.tracing`."""
+        raise not_exported(f"a model of type {self.settings['type']}")
+
     def audit(self, features: np.ndarray) -> dict[str, Any]:
         """For a quantum model, `compare_engines` on some of its numbers for these rows."""
         raise NotImplementedError
+
+
+def not_exported(what: str) -> UserError:
+    return UserError(
+        f"This is {what}, which cannot be exported to ONNX. The models that can are tracks, bdt, "
+        "mlp, and ensembles on the exact Gaussian kernel of depth 1."
+    )
 
 
 def compare_engines(

@@ -6,11 +6,12 @@ Every rule looks at one event alone, so its features never depend on other event
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from quarkring.errors import UserError
-from quarkring.learn.track_names import RANKS, track_variables
+from quarkring.learn.track_names import RANKS, is_probability, track_variables
 
 BLOCK_ROWS = 2000  # transposed at a time, within the processor's cache
 ROUNDING = 1e-3
@@ -25,14 +26,20 @@ def clean_tracks(tracks: np.ndarray, variables: Sequence[str]) -> None:
     A track is absent if it holds nothing but 0 and NaN. An event without any NaN may come from a
     prepared file, and there a group of a track's variables that are all 0 was not measured.
     """
-    zero, nan = tracks == 0, np.isnan(tracks)
-    absent = (zero | nan).all(axis=1, keepdims=True)
-    without_nan = ~nan.any(axis=(0, 1, 2))
-    padding = zero & absent
+    if (mask := padding(np, tracks, variables)).any():
+        np.putmask(tracks, mask, np.nan)
+
+
+def padding(xp: Any, tracks: Any, variables: Sequence[str]) -> Any:
+    """Which of the zeros those are, for NumPy and for an exported graph."""
+    zero, nan = tracks == 0, xp.isnan(tracks)
+    unmeasured = xp.all(zero | nan, axis=1, keepdims=True)
+    without_nan = xp.all(~nan, axis=(0, 1, 2), keepdims=True)
     for group in _measured_together(tuple(variables)):
-        padding[:, group] |= without_nan & zero[:, group].all(axis=1, keepdims=True)
-    if padding.any():
-        np.putmask(tracks, padding, np.nan)
+        members = xp.asarray(np.isin(range(len(variables)), group)[:, None, None])
+        own = xp.take(zero, xp.asarray(np.array(group)), axis=1)
+        unmeasured = unmeasured | members & (without_nan & xp.all(own, axis=1, keepdims=True))
+    return zero & unmeasured
 
 
 @cache
@@ -40,7 +47,7 @@ def _measured_together(variables: tuple[str, ...]) -> list[list[int]]:
     """The global IDs, the IDs from each detector, and the variables of the track's cluster."""
     groups = defaultdict(list)
     for index, variable in enumerate(variables):
-        if variable.endswith("ID"):
+        if variable.endswith("ID") and is_probability(variable):
             groups["ID"].append(index)
         elif variable.startswith("pidPairProbability"):
             groups[variable.rpartition(",")[2]].append(index)
@@ -51,7 +58,7 @@ def _measured_together(variables: tuple[str, ...]) -> list[list[int]]:
 
 @cache
 def _possible_range(variable: str) -> tuple[float, float]:
-    if variable.endswith("ID") or variable.startswith("pidPairProbability"):
+    if is_probability(variable):
         return 0, 1
     if "Hits" in variable or variable in ("useCMSFrame(p)", "dr", "clusterEoP", "clusterLAT"):
         return 0, np.inf

@@ -1,7 +1,7 @@
 """The scaling and principal components between a dataset's features and a model."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -59,13 +59,17 @@ class Preprocessing:
     def __call__(self, features: np.ndarray) -> np.ndarray:
         projected = np.empty((len(features), self.width), np.float32)
         for start in range(0, len(features), 1024):  # float64 for the sums, in cache-sized parts
-            part = _filled(features[start : start + 1024]) - self.mean
-            part /= self.spread
-            np.clip(part, -self.limit, self.limit, out=part)
-            if self.components.size:
-                part = part @ self.components
-            np.multiply(part, self.scale, out=projected[start : start + 1024])
+            projected[start : start + 1024] = self.traced(np, features[start : start + 1024])
         return projected
+
+    def traced(self, xp: Any, features: Any) -> Any:
+        """The same along the last axis, with the array library `xp`."""
+        filled = xp.astype(xp.where(xp.isnan(features), 0.0, features), xp.float64)
+        part = (filled - xp.asarray(self.mean)) / xp.asarray(self.spread)
+        part = xp.minimum(xp.maximum(part, xp.asarray(-self.limit)), xp.asarray(self.limit))
+        if self.components.size:
+            part = part @ xp.asarray(self.components)
+        return xp.astype(part * xp.asarray(self.scale, dtype=xp.float64), xp.float32)
 
     def state(self) -> dict[str, np.ndarray]:
         return {f"projection/{field.name}": getattr(self, field.name) for field in fields(self)}

@@ -53,6 +53,25 @@ class SavedModel:
         """`decision_function`, for rows that a reader of event files has cleaned and checked."""
         return self._calibration(self._vote(features))
 
+    def to_onnx(self, path: str | Path, events: Any = None) -> dict[str, float]:
+        """Write a graph from float32 [n, len(features)], raw, to (1 + qr)/2 as [n, 1].
+
+        It is first run with onnxruntime on random events and on any `events` that you give, and
+        written only if it agrees with `decision_function`. Returns how well it did.
+        """
+        from quarkring.learn.export.graph import build_graph, check_graph
+        from quarkring.learn.export.probes import probing_events
+
+        graph = build_graph(self._model, self._calibration).SerializeToString()
+        given = [] if events is None else [self._rows(events)]
+        rows = np.concatenate([*given, probing_events(self.features)])
+        found = check_graph(graph, rows, self.decision_function(rows))
+        try:
+            Path(path).write_bytes(graph)
+        except OSError as error:
+            raise UserError(f"{path} cannot be written: {error.strerror}.") from None
+        return found
+
     def check_inputs(self, frame: Any, source: str = "The sample") -> None:
         """Refuse events that are grossly unlike those of training, if the model has a summary."""
         if not (state := Subarchive(self._arrays, "inputs")):

@@ -102,6 +102,11 @@ class Spec(ConfigSection):
         return False
 
     @property
+    def can_be_exported(self) -> bool:
+        """Whether its model has a `traced_vote`."""
+        return False
+
+    @property
     def runs_user_code(self) -> bool:
         """Whether the trained model calls a user's function for every row."""
         return False

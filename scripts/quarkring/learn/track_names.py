@@ -10,6 +10,9 @@ CHARGE_LISTS = ("pi+:pos_charged", "pi+:neg_charged")
 RANKS = 5
 
 _FIRST_RANK = re.compile(r"getVariableByRank\(pi\+:pos_charged, p, (.+), 1\)")
+_PROBABILITY = re.compile(
+    r"(electron|muon|pion|kaon|proton|deuteron)ID\w*|(binaryPID|pidPairProbability|pidProbability).*"
+)
 
 
 def column_name(particle_list: str, variable: str, rank: int) -> str:
@@ -31,3 +34,8 @@ def track_variables(names: Iterable[str]) -> tuple[str, ...] | None:
     names = tuple(names)
     variables = tuple(match[1] for name in names if (match := _FIRST_RANK.fullmatch(name)))
     return variables if variables and names == track_features(variables) else None
+
+
+def is_probability(variable: str) -> bool:
+    """Whether it is one of basf2's probabilities of a track's species."""
+    return bool(_PROBABILITY.fullmatch(variable))

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ DEFAULT_MODELS = {
 }
 GUIDE = "0.45"
 MARKERS = "osD^vP<X>*h"  # which tell models apart where colours repeat, and in grey print
+_SOURCE = ContextVar("source", default="")
 
 STYLE: Any = {
     "axes.grid": True,
@@ -96,9 +98,21 @@ def save(canvas: Figure, path: str | Path, **options: Any) -> None:
 
 
 @contextmanager
+def showing(source: str) -> Iterator[None]:
+    """Every figure that is drawn within says that it shows this, such as "Simulation"."""
+    token = _SOURCE.set(source)
+    try:
+        yield
+    finally:
+        _SOURCE.reset(token)
+
+
+@contextmanager
 def figure(path: str | Path, width: float, height: float) -> Iterator[Figure]:
     """A figure of the given size in inches, which is saved at the end."""
     with use_style():
         canvas = Figure(figsize=(width, height), layout="constrained")
         yield canvas
+        if source := _SOURCE.get():
+            canvas.suptitle(source, x=0.995, ha="right", size="small", style="italic", color="0.3")
         save(canvas, path)

@@ -17,6 +17,7 @@ NAMES = (
     "element",
     "family",
     "feature",
+    "parameter",
     "fault",
     "warning",
 )

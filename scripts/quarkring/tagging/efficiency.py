@@ -42,16 +42,8 @@ class TaggingEfficiency:
         event: np.ndarray | None,
     ) -> None:
         self._weight, self._event, self._r = weight, event, np.abs(qr)
-        # Single precision is told by the values, since its type is lost in any table of doubles.
-        rounding = SINGLE_ROUNDING if (qr.astype(np.float32) == qr).all() else DOUBLE_ROUNDING
-        self.edges = _edges(bins, self._r, weight, rounding)
+        self.edges, self._bin, undecided = in_bins(qr, bins, weight)
         shape = 2, len(self.edges) - 1, len(OUTCOMES)
-
-        # A pass for each edge is several times faster than a binary search for each event.
-        self._bin = np.zeros(len(qr), np.min_scalar_type(math.prod(shape)))
-        for edge in self.edges[1:-1]:
-            self._bin += self._r > edge + rounding
-        undecided = self._r <= rounding
         right = ((qr > 0) == is_b0) & ~undecided
         row = self._bin + ~is_b0 * self._bin.dtype.type(shape[1])
         self._cell = (len(OUTCOMES) * row + undecided + right + right).astype(np.intp)
@@ -131,7 +123,7 @@ def tagging_efficiency(
     run and event numbers. Without it, every row is taken for an independent event.
     """
     is_b0, weight = _checked_truth(flavour, sample_weight)
-    tags, events = _checked_tags(qr, "qr", len(is_b0)), event_index(event, len(is_b0))
+    tags, events = checked_tags(qr, "qr", len(is_b0)), event_index(event, len(is_b0))
     return TaggingEfficiency(is_b0, tags, bins, weight, events)
 
 
@@ -147,10 +139,25 @@ def paired_difference(
     is_b0, weight = _checked_truth(flavour, sample_weight)
     events = event_index(event, len(is_b0))
     a, b = (
-        TaggingEfficiency(is_b0, _checked_tags(qr, name, len(is_b0)), bins, weight, events)
+        TaggingEfficiency(is_b0, checked_tags(qr, name, len(is_b0)), bins, weight, events)
         for name, qr in (("qr_a", qr_a), ("qr_b", qr_b))
     )
     return a.value - b.value, float(np.linalg.norm(a.event_shifts() - b.event_shifts()))
+
+
+def in_bins(
+    qr: np.ndarray, bins: Bins, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The edges, each event's bin from 0 on, and whether its qr is 0."""
+    # Single precision is told by the values, since its type is lost in any table of doubles.
+    rounding = SINGLE_ROUNDING if (qr.astype(np.float32) == qr).all() else DOUBLE_ROUNDING
+    r = np.abs(qr)
+    edges = _edges(bins, r, weight, rounding)
+    # A pass for each edge is several times faster than a binary search for each event.
+    which = np.zeros(len(qr), np.min_scalar_type(2 * len(edges) * len(OUTCOMES)))
+    for edge in edges[1:-1]:
+        which += r > edge + rounding
+    return edges, which, r <= rounding
 
 
 def _edges(bins: Bins, r: np.ndarray, weight: np.ndarray, rounding: float) -> np.ndarray:
@@ -185,7 +192,7 @@ def _equal_edges(r: np.ndarray, weight: np.ndarray, rounding: float) -> np.ndarr
     return np.concatenate([[0], (r[cuts] + r[cuts + 1]) / 2, [1]])
 
 
-def _checked_column(values: ArrayLike, name: str, events: int | None = None) -> np.ndarray:
+def checked_column(values: ArrayLike, name: str, events: int | None = None) -> np.ndarray:
     try:
         column = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
@@ -206,7 +213,7 @@ def _checked_truth(
     flavour: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether each event is a B⁰, and its weight, scaled so that each flavour's sum to 1."""
-    flavour = _checked_column(flavour, "flavour")
+    flavour = checked_column(flavour, "flavour")
     if not len(flavour):
         raise UserError("flavour is empty; a tagging efficiency needs events.")
     is_b0 = flavour == 1
@@ -223,11 +230,11 @@ def _checked_truth(
         )
     if sample_weight is None:
         return is_b0, balanced(is_b0, np.ones(len(flavour)))
-    return is_b0, balanced(is_b0, _checked_column(sample_weight, "sample_weight", len(flavour)))
+    return is_b0, balanced(is_b0, checked_column(sample_weight, "sample_weight", len(flavour)))
 
 
-def _checked_tags(values: ArrayLike, name: str, events: int) -> np.ndarray:
-    qr = _checked_column(values, name, events)
+def checked_tags(values: ArrayLike, name: str, events: int) -> np.ndarray:
+    qr = checked_column(values, name, events)
     if max(qr.max(), -qr.min()) > 1 + 4 * SINGLE_ROUNDING:
         raise UserError(f"{name} runs from {qr.min():g} to {qr.max():g}; it must lie in [−1, 1].")
     return qr

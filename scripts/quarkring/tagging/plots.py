@@ -88,8 +88,8 @@ def plot_qr(path: str | Path, predictions: Mapping[str, pd.DataFrame]) -> None:
     """The distribution of qr for each true flavour, a panel a model."""
     edges = np.linspace(-1, 1, 41)
     flavours = ((1, "true B⁰", BLUE, "-"), (-1, "true anti-B⁰", VERMILION, "--"))
-    with _panels(path, list(predictions), "qr", {"events of the flavour (%)": 2.2}) as panels:
-        for (axes,), events in zip(panels, predictions.values(), strict=True):
+    with panels(path, list(predictions), "qr", {"events of the flavour (%)": 2.2}) as grid:
+        for (axes,), events in zip(grid, predictions.values(), strict=True):
             for flavour, label, shade, style in flavours:
                 chosen = events[(events["flavour"] > 0) == (flavour > 0)]
                 content, _ = np.histogram(chosen["qr"].clip(-1, 1), edges, weights=chosen["weight"])
@@ -97,8 +97,8 @@ def plot_qr(path: str | Path, predictions: Mapping[str, pd.DataFrame]) -> None:
                 axes.stairs(percent, edges, color=shade, fill=True, alpha=0.15)
                 axes.stairs(percent, edges, color=shade, linestyle=style, label=label)
             axes.set(xlim=(-1.03, 1.03), xticks=np.linspace(-1, 1, 5))
-        first = panels[0][0]
-        first.figure.legend(*first.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+        first = grid[0][0]
+        first.figure.legend(*first.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
 
 def plot_calibration(
@@ -106,36 +106,36 @@ def plot_calibration(
 ) -> None:
     """The measured dilution 1 − 2w against the predicted one, ⟨r⟩, and their difference."""
     strips = {"1 − 2w": 2.0, "1 − 2w − ⟨r⟩ (%)": 1.2}
-    with _panels(path, list(tables), "⟨r⟩", strips, share_y=True) as panels:
-        for (main, residual), (model, table) in zip(panels, tables.items(), strict=True):
+    with panels(path, list(tables), "⟨r⟩", strips, share_y=True) as grid:
+        for (main, residual), (model, table) in zip(grid, tables.items(), strict=True):
             r_mean, dilution, error = table["r_mean"], 1 - 2 * table["w"], table["residual_err"]
             main.plot([0, 1], [0, 1], color=GUIDE, linewidth=0.8)
             residual.axhline(0, color=GUIDE, linewidth=0.8)
-            _draw_points(main, r_mean, dilution, error, colour[model])
-            _draw_points(residual, r_mean, 100 * table["residual"], 100 * error, colour[model])
+            draw_points(main, r_mean, dilution, error, colour[model])
+            draw_points(residual, r_mean, 100 * table["residual"], 100 * error, colour[model])
         bins = pd.concat(tables.values())
-        _centre(panels[0][1], 100 * bins["residual"], 100 * bins["residual_err"])
-        panels[0][0].set_ylim(-0.1, 1.05)
+        _centre(grid[0][1], 100 * bins["residual"], 100 * bins["residual_err"])
+        grid[0][0].set_ylim(-0.1, 1.05)
 
 
 def plot_asymmetries(
     path: str | Path, tables: Mapping[str, pd.DataFrame], colour: Mapping[str, str]
 ) -> None:
     """Δw and μ = Δε/2ε in each bin of r, B⁰ minus anti-B⁰."""
-    with _panels(path, list(tables), "r", {"Δw (%)": 1.3, "μ (%)": 1.3}) as panels:
-        for strips, (model, table) in zip(panels, tables.items(), strict=True):
+    with panels(path, list(tables), "r", {"Δw (%)": 1.3, "μ (%)": 1.3}) as grid:
+        for strips, (model, table) in zip(grid, tables.items(), strict=True):
             half_width = (table["r_high"] - table["r_low"]) / 2
             centre = table["r_low"] + half_width
             for axes, column in zip(strips, ("delta_w", "mu"), strict=True):
                 value, error = 100 * table[column], 100 * table[f"{column}_err"]
                 axes.axhline(0, color=GUIDE, linewidth=0.8)
                 axes.set_xlim(0, 1)
-                _draw_points(axes, centre, value, error, colour[model], half_width)
+                draw_points(axes, centre, value, error, colour[model], half_width)
                 _centre(axes, value, error)
 
 
 @contextmanager
-def _panels(
+def panels(
     path: str | Path,
     models: Sequence[str],
     xlabel: str,
@@ -149,18 +149,18 @@ def _panels(
     titles = [wrapped(model, int(10 * width / columns)) for model in models]
     title_height = 0.17 * max(title.count("\n") + 1 for title in titles)
     with figure(path, width, 0.2 + rows * (sum(strips.values()) + title_height + 0.5)) as canvas:
-        grid = canvas.add_gridspec(
+        cells = canvas.add_gridspec(
             rows * len(strips), columns, height_ratios=[*strips.values()] * rows
         )
-        panels: list[list[Axes]] = []
+        grid: list[list[Axes]] = []
         for index, title in enumerate(titles):
             row, column = divmod(index, columns)
             stack: list[Axes] = []
             for level, ylabel in enumerate(strips):
                 axes = canvas.add_subplot(
-                    grid[row * len(strips) + level, column],
+                    cells[row * len(strips) + level, column],
                     sharex=stack[0] if stack else None,
-                    sharey=panels[0][level] if share_y and panels else None,
+                    sharey=grid[0][level] if share_y and grid else None,
                 )
                 axes.set_ylabel("" if column else ylabel)
                 axes.tick_params(
@@ -169,8 +169,8 @@ def _panels(
                 stack.append(axes)
             stack[0].set_title(title)
             stack[-1].set_xlabel(xlabel)
-            panels.append(stack)
-        yield panels
+            grid.append(stack)
+        yield grid
         canvas.align_ylabels()
 
 
@@ -190,7 +190,7 @@ def _draw_curve(
     return line
 
 
-def _draw_points(
+def draw_points(
     axes: Axes,
     x: pd.Series,
     y: pd.Series,

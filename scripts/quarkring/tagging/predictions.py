@@ -43,10 +43,13 @@ def calibrate_best(
     return best, fits[best]
 
 
-def predictions(dataset: Dataset, vote: np.ndarray, calibration: Calibration) -> pd.DataFrame:
-    """From the votes of the first test events."""
-    identifiers = pd.read_parquet(dataset.identifiers).filter(IDENTIFIERS)[: len(vote)]
-    return _tagged(dataset, vote, calibration(vote)).join(identifiers)
+def predictions(
+    dataset: Dataset, vote: np.ndarray, calibration: Calibration, keep: Sequence[str] = ()
+) -> pd.DataFrame:
+    """From the votes of the first test events, with their numbers and the columns to `keep`."""
+    columns = list(dict.fromkeys([*IDENTIFIERS, *keep]))
+    identifiers = pd.read_parquet(dataset.identifiers).filter(columns)[: len(vote)]
+    return _tagged(dataset, vote, calibration(vote)).join(identifiers, rsuffix="_in_file")
 
 
 def _tagged(dataset: Dataset, vote: np.ndarray, qr: np.ndarray) -> pd.DataFrame:
@@ -56,20 +59,29 @@ def _tagged(dataset: Dataset, vote: np.ndarray, qr: np.ndarray) -> pd.DataFrame:
 
 
 def other_taggers(dataset: Dataset, columns: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """Other taggers' columns, scored as they come. An event that one left untagged has qr = 0.
+    """Other taggers' columns of the test events, scored as they come."""
+    outputs = other_outputs(dataset, columns, "test")
+    return {name: _tagged(dataset, qr, qr) for name, qr in outputs.items()}
+
+
+def other_outputs(dataset: Dataset, columns: Sequence[str], split: Split) -> dict[str, np.ndarray]:
+    """Their qr of the test or the validation events."""
+    table, first = pd.read_parquet(dataset.identifiers), dataset.sizes["test"] * (split != "test")
+    return {
+        name: as_qr(name, table[name])[first : first + dataset.sizes[split]] for name in columns
+    }
+
+
+def as_qr(name: str, column: pd.Series) -> np.ndarray:
+    """An event that the tagger left untagged has qr = 0.
 
     A column that is never negative is a probability of B⁰, and becomes 2P − 1.
     """
-    taggers = {}
-    for name, column in pd.read_parquet(dataset.identifiers, columns=list(columns)).items():
-        output = column.to_numpy(float, na_value=np.nan)
-        output = np.where(output == UNTAGGED, np.nan, output)
-        if (np.abs(output) > 1 + 1e-6).any():
-            raise UserError(
-                f'tagging.compare: "{name}" reaches {np.nanmax(np.abs(output)):g}. A tagger\'s '
-                "output must be q·r in [−1, 1], or a probability of B⁰."
-            )
-        qr = output if (output < 0).any() else 2 * output - 1
-        qr = np.clip(np.nan_to_num(qr[: dataset.sizes["test"]]), -1, 1)
-        taggers[str(name)] = _tagged(dataset, qr, qr)
-    return taggers
+    output = column.to_numpy(float, na_value=np.nan)
+    output = np.where(output == UNTAGGED, np.nan, output)
+    if (np.abs(output) > 1 + 1e-6).any():
+        raise UserError(
+            f'tagging.compare: "{name}" reaches {np.nanmax(np.abs(output)):g}. A tagger\'s '
+            "output must be q·r in [−1, 1], or a probability of B⁰."
+        )
+    return np.clip(np.nan_to_num(output if (output < 0).any() else 2 * output - 1), -1, 1)

@@ -4,9 +4,10 @@
 
 Runs the workflow in the current folder, with the settings of its config.yaml if it has one and
 then those of --configfile. The targets are tagging, aperture, boundary, lifetime, frequency_map,
-studies, optimise and apply. The default joins all but the last two in results/report.html; with
-your own lattice it has lifetime and frequency_map only if the config asks for them. The target
-cache shows the size of results/cache, and prune removes what the present config does not use.
+studies, optimise, apply and export. The default joins all but the last three in
+results/report.html; with your own lattice it has lifetime and frequency_map only if the config asks
+for them. The target cache shows the size of results/cache, and prune removes what the present
+config does not use.
 
 init   writes a commented config.yaml to start from
 path   prints the folder of the Snakefile, its default config, profiles and presets

@@ -124,13 +124,22 @@ def tagged_input(name: str) -> str | None:
     return _record(TAG_NAMES / name).get("input")
 
 
-def publish_tags(source: str, result: Path, model: str, inputs: Mapping[str, str]) -> None:
-    """`inputs` is the file behind each name that the present plan gives to tags.
+def publish_tags(
+    source: str,
+    result: Path,
+    model: str,
+    inputs: Mapping[str, str],
+    suffixes: Collection[str] = (".parquet",),
+) -> None:
+    """`inputs` is the file behind each name that the present plan gives to tags, which it
+    writes with these `suffixes`.
 
     Tags from earlier runs stay, unless they are by another model or of one of those files.
     """
     folder, made_by = Path(*result.parts[:4]), checksum(model)
-    planned = {folder / f"{name}.parquet": file for name, file in inputs.items()}
+    planned = {
+        folder / f"{name}{suffix}": file for name, file in inputs.items() for suffix in suffixes
+    }
     retagged = set(inputs.values())
     for earlier in set(_recorded(folder)) - planned.keys():
         record = _record(earlier)

@@ -159,7 +159,7 @@ class StepRules:
     def _step(self, wildcards: Any) -> Step:
         key, planned = (wildcards.rule, wildcards.step), self.plan.steps.planned
         # A job on a cluster, or a file in the cache, is requested without its target.
-        for target in (*PAGES, "all", "apply"):
+        for target in (*PAGES, "all", "apply", "export"):
             if key in planned:
                 return planned[key]
             with suppress(UserError):
@@ -239,7 +239,8 @@ class ResultRules:
         """The file of a tagger's model, and the input of each file that it tags."""
         tagger, apply = Path(wildcards.result).parts[1], self.plan.apply
         inputs = {name: str(source) for name, source in apply.files.items()}
-        return {"model": apply.models[tagger], "inputs": inputs}
+        suffixes = [".parquet", *[".root"] * self.plan.config.tagging.friend_tree]
+        return {"model": apply.models[tagger], "inputs": inputs, "suffixes": suffixes}
 
     def models_in_use(self, wildcards: Any) -> list[str]:
         return saved_models_in_use(self.plan)

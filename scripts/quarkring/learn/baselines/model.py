@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -37,6 +37,13 @@ class BaselineModel(Model):
     @abstractmethod
     def log_odds(self, rows: np.ndarray) -> np.ndarray:
         """Of rows like those that `train` was given."""
+
+    @abstractmethod
+    def traced_log_odds(self, xp: Any, rows: Any) -> Any:
+        """The same as [row, 1] of an ONNX graph."""
+
+    def traced_vote(self, xp: Any, features: Any) -> Any:
+        return xp.tanh(xp.astype(self.traced_log_odds(xp, features), xp.float64) / 2)
 
     @classmethod
     def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:

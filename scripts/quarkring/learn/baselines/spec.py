@@ -7,6 +7,10 @@ from quarkring.resources import JobResources
 class BaselineSpec(EarlyStoppedSpec):
     use_tracks: bool = False  # the track tagger's inputs and symmetry, where the data has tracks
 
+    @property
+    def can_be_exported(self) -> bool:
+        return True
+
     def fit_resources(self, events: int, features: int) -> JobResources:
         if not self.use_tracks:
             return super().fit_resources(events, features)

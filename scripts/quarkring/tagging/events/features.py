@@ -49,7 +49,10 @@ class Features:
                 "Give files of one layout."
             )
         else:
-            self.require(file, "write the file with it, or name its variable in tagging.drop")
+            self.require(
+                file,
+                "write the file with it, or leave its variable out with tagging.drop or tagging.variables",
+            )
 
     def require(self, file: EventFile, remedy: str) -> None:
         file.require(self.columns, remedy)
@@ -147,12 +150,15 @@ def choose_features(
     drop: Sequence[str],
     mask_value: float | None,
     reserved: Sequence[str],
+    variables: Sequence[str],
 ) -> Features:
-    """The named columns, or else the track variables of the file's layout, less `drop`.
+    """The named columns, or else the track variables of its layout and `variables`, less `drop`.
 
     Patterns leave out the `reserved` columns, which have another use.
     """
     if features is not None:
+        if variables:
+            raise UserError("tagging.variables is for a Belle II layout; set features to null.")
         named, left_out = expand_patterns(file, features, reserved)
         names = _without(named, drop)
         return Features(None, names, names, mask_value, left_out)
@@ -164,7 +170,7 @@ def choose_features(
             f'"{LAYOUTS[0].feature_names[0]}", but {quoted(file.columns)}. '
             "For any other table, name its columns in tagging.features, or set that to all."
         )
-    variables = _without(layout.variables, drop)
+    variables = _without(layout.with_variables(variables), drop)
     return Features(layout, track_features(variables), layout.columns(variables), mask_value)
 
 

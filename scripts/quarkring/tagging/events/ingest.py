@@ -54,6 +54,7 @@ def ingest(
     mask_value: float | None = None,
     in_file_order: bool = False,
     reserved: Sequence[str] = (),
+    variables: Sequence[str] = (),
 ) -> None:
     """Write a dataset, its `identifiers.parquet` and `accounting.json` to `folder`.
 
@@ -62,11 +63,12 @@ def ingest(
     `in_file_order` is for `events` that are in a random order already: the splits take them as
     they come, so that files added at the end change no earlier row.
     `reserved` are columns that patterns in `features` leave out.
+    `compare` are all the columns to keep beside the identifiers of test and validation rows.
     """
     test_paths, other_paths = _distinct_files(test_events or [], events)
     paths = test_paths + other_paths
     reading = label, features, drop, cut, label_convention, mask_value
-    selection = EventSelection(paths, *reading, [*filter(None, [weight]), *reserved])
+    selection = EventSelection(paths, *reading, [*filter(None, [weight]), *reserved], variables)
     chosen, rows = selection.features, index_rows(selection, weight, compare)
     convention = selection.labels.convention(rows.label_code[rows.passes_cut])
     test_rows = int(rows.starts[len(test_paths)])

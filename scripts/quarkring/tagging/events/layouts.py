@@ -46,6 +46,12 @@ def name_key(name: str) -> str:
     return name
 
 
+def root_compatible(name: str) -> str:
+    """As basf2's `makeROOTCompatible` writes the name of a branch."""
+    escapes = {symbol: f"__{code}" for code, symbol in reversed(_ROOT_ESCAPES.items())}
+    return "".join(escapes.get(letter, letter) for letter in name)
+
+
 def variable_key(variable: str) -> str:
     """As `name_key`, for the variable of a track."""
     variable = "".join(variable.lower().split())
@@ -63,6 +69,13 @@ class Layout:
     @property
     def feature_names(self) -> tuple[str, ...]:
         return track_features(self.variables)
+
+    def with_variables(self, more: Sequence[str]) -> tuple[str, ...]:
+        """Its own variables, and then any of `more` that are new."""
+        known = {variable_key(name): name for name in self.variables}
+        for name in [more] if isinstance(more, str) else more:
+            known.setdefault(variable_key(name), name.strip())
+        return tuple(known.values())
 
     def columns(self, variables: Sequence[str]) -> tuple[str, ...]:
         """The columns of a file from which the features of these variables are made."""

@@ -33,6 +33,7 @@ def read_events(
     cut: str | None = None,
     label_convention: LabelConvention = "auto",
     mask_value: float | None = None,
+    variables: Sequence[str] = (),
 ) -> "pd.DataFrame":
     """Read Parquet, ROOT or CSV files of events into memory, rows in file order.
 
@@ -48,7 +49,9 @@ def read_events(
     patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not (files := list(map(str, find_events("paths", patterns)))):
         raise UserError("No event file was given. Pass a file, a glob or a list of them.")
-    selection = EventSelection(files, label, features, drop, cut, label_convention, mask_value)
+    selection = EventSelection(
+        files, label, features, drop, cut, label_convention, mask_value, (), variables
+    )
     chosen, labels = selection.features, selection.labels
     matrices, others, codes, any_label = [], [], [], False
     for file in map(selection.open, files):
@@ -76,37 +79,47 @@ def read_events(
 
 
 def stream_features(
-    path: str | Path, names: Sequence[str], label: str = LABEL, mask_value: float | None = None
+    path: str | Path,
+    names: Sequence[str],
+    label: str = LABEL,
+    mask_value: float | None = None,
+    keep: Sequence[str] = (),
 ) -> Iterator[tuple[np.ndarray, pa.Table]]:
     """Every row of a file, in batches: float32 features in the order of `names`, and identifiers.
 
-    The table has the same columns in each batch, as int64, and none if the file has none. A file
-    without rows gives one empty batch.
+    The table has the same columns in each batch, as int64, and then those to `keep` as float64.
+    A file without rows gives one empty batch.
     """
     file = open_events(path)
     file.keep_empty_rows(unless_labelled=label)
+    keep = [name for name in dict.fromkeys(keep) if name not in file.identifiers]
     if file.is_empty:
-        no_rows = pa.schema(dict.fromkeys(file.identifiers, pa.int64())).empty_table()
+        no_rows = pa.schema(
+            dict.fromkeys(file.identifiers, pa.int64()) | dict.fromkeys(keep, pa.float64())
+        ).empty_table()
         return iter([(np.empty((0, len(names)), np.float32), no_rows)])
     features = model_features(file, names, mask_value)
     features.require(file, "the model needs the features that it was trained on")
+    file.require(keep, "leave it out of tagging.keep for these files")
     return (
-        (features.matrix(batch), _identifiers(batch))
-        for batch in file.batches([*features.columns, *file.identifiers])
+        (features.matrix(batch), _identifiers(batch, keep))
+        for batch in file.batches([*features.columns, *file.identifiers, *keep])
     )
 
 
-def _identifiers(batch: EventBatch) -> pa.Table:
+def _identifiers(batch: EventBatch, keep: Sequence[str]) -> pa.Table:
     # Selecting no columns keeps the number of rows, which building from none would not.
     table = pa.Table.from_batches([batch.records]).select([])
     for name in batch.file.identifiers:
         table = table.append_column(name, batch.identifier(name))
+    for name in keep:
+        table = table.append_column(name, pa.array(batch.numbers(name), pa.float64(), safe=False))
     return table
 
 
 def _other_columns(file: EventFile, features: Features) -> list[str]:
     layout = features.layout
-    sources = layout.columns(layout.variables) if layout else features.columns
+    sources = [*layout.columns(layout.variables), *features.columns] if layout else features.columns
     taken = {file.spelling(name) for name in sources if file.has(name)}
     return [column for column in file.columns if column not in taken]
 

@@ -34,13 +34,13 @@ class RowIndex:
 
 def index_rows(selection: EventSelection, weight: str | None, compare: Sequence[str]) -> RowIndex:
     passes, codes, weights, starts = [], [], [], [0]
-    numbering, label, paths = _Numbering(), selection.labels.name, selection.paths
+    numbering, label, paths = Numbering(), selection.labels.name, selection.paths
     for file in map(selection.open, progress(paths, what="Indexing events", unit="files")):
         starts.append(starts[-1])
         if file.is_empty:
             continue
         file.require([label], "set tagging.label")
-        file.require(compare, "correct tagging.compare")
+        file.require(compare, "correct tagging.compare or tagging.keep")
         if file.spelling(label) in map(file.spelling, selection.features.columns):
             raise UserError(f'"{label}" is the label. Remove it from tagging.features.')
         weighted, weigh = _weights(file, weight)
@@ -79,7 +79,7 @@ def _weights(
     return expression.columns, expression
 
 
-class _Numbering:
+class Numbering:
     """Gathers basf2's event numbers, hashed as they pass."""
 
     def __init__(self) -> None:

@@ -34,6 +34,7 @@ class EventSelection:
         label_convention: LabelConvention,
         mask_value: float | None,
         reserved: Sequence[str] = (),
+        variables: Sequence[str] = (),
     ) -> None:
         """`reserved` are columns, or expressions of them, that patterns of features leave out."""
         if not isinstance(mask_value, Real | None):
@@ -50,7 +51,7 @@ class EventSelection:
             raise UserError(f"{paths[0]} has no rows{others}. Give files that hold events.")
         self._first = first.source
         taken = [self._label, *(name for each in reserved for name in _columns(first, each))]
-        self.features = choose_features(first, features, drop, mask_value, taken)
+        self.features = choose_features(first, features, drop, mask_value, taken, variables)
         self.labels = Labels(label or "", self.features.layout is not None, label_convention)
 
     def _open(self, path: str) -> EventFile:

@@ -5,6 +5,7 @@ and their log-odds are half the difference between the two.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,29 +16,41 @@ from quarkring.learn.dataset import Dataset, Rows
 from quarkring.learn.model import Model, Settings
 from quarkring.learn.preprocessing import FIT_ROWS
 from quarkring.learn.track_names import RANKS, track_variables
-from quarkring.tagging.track_tagger.encoding import UNTRANSFORMED, TrackEncoding
+from quarkring.tagging.track_tagger.encoding import PIECE as ENCODED_TOGETHER
+from quarkring.tagging.track_tagger.encoding import TrackEncoding
+from quarkring.tagging.track_tagger.quantities import UNTRANSFORMED
 
 PIECE = 4096  # events
+ORDER = np.append(
+    np.arange(2 * RANKS), np.roll(np.arange(2 * RANKS), RANKS)
+)  # of both events' slots
 
 
 def _baseline_class(settings: Settings) -> type[BaselineModel]:
     return registry.load(settings["type"], "model").MODEL
 
 
-def conjugated(trees: bool, encoding: TrackEncoding, features: np.ndarray) -> np.ndarray:
-    """A row for each event, followed by one for its conjugate."""
+def both_conjugations(xp: Any, trees: bool, encoding: TrackEncoding, features: Any) -> Any:
+    """A row for each event, followed by one for its conjugate. `xp` is the array library."""
     # To a tree a second scale of a variable is the same variable, and only slows it.
     used = [not (trees and name in UNTRANSFORMED.values()) for name in encoding.quantities]
+    values, charge = encoding.by_slot(xp, features)
+    values = xp.take(values, xp.asarray(np.flatnonzero(used)), axis=2)
     # An empty slot is NaN for trees. For a network it is 0, and a last column marks the others.
-    table = np.empty((len(features), 2, 2, RANKS, sum(used) + (not trees)), np.float32)
-    for part in slices(len(features), PIECE):
-        tracks, events = encoding(features[part]), table[part, 0]
-        filled = np.arange(RANKS) < np.diff(tracks.starts).reshape(-1, 2, 1)
-        values = tracks.values[:, used]
-        events[:] = np.nan if trees else 0
-        events[filled] = values if trees else np.column_stack([values, np.ones(len(values))])
-        table[part, 1] = events[:, ::-1]
-    return table.reshape(2 * len(features), -1)
+    values = values if trees else xp.concat([values, xp.abs(charge)], axis=2)
+    slots = xp.take(
+        xp.where(charge == 0, np.nan if trees else 0.0, values), xp.asarray(ORDER), axis=1
+    )
+    return xp.reshape(slots, (-1, 2 * RANKS * (sum(used) + (not trees))))
+
+
+def conjugated(trees: bool, encoding: TrackEncoding, features: np.ndarray) -> np.ndarray:
+    width = both_conjugations(np, trees, encoding, features[:1]).shape[1]
+    table = np.empty((2 * len(features), width), np.float32)
+    for part in slices(len(features), ENCODED_TOGETHER):
+        rows = slice(2 * part.start, 2 * part.stop)
+        table[rows] = both_conjugations(np, trees, encoding, features[part])
+    return table
 
 
 def _odd_part(log_odds: np.ndarray) -> np.ndarray:
@@ -76,6 +89,14 @@ class TrackBaselineModel(Model):
         if track_variables(self.feature_names) is None:
             return None
         return TrackEncoding.from_state(self.feature_names, self.state)
+
+    def traced_vote(self, xp: Any, features: Any) -> Any:
+        baseline, encoding = self._baseline, self._encoding
+        if encoding is None:
+            return baseline.traced_vote(xp, features)
+        table = both_conjugations(xp, baseline.is_tree, encoding, features)
+        pairs = xp.reshape(baseline.traced_log_odds(xp, table), (-1, 2))
+        return xp.tanh(xp.astype(pairs, xp.float64) @ xp.asarray(np.array([[0.25], [-0.25]])))
 
     @property
     def is_odd(self) -> bool:

@@ -11,8 +11,8 @@ from quarkring.learn.track_names import track_features
 from quarkring.tagging.events.layouts import LAYOUTS
 
 
-def track_columns(X: Any) -> tuple[str, ...]:
-    """The features of the layout of which `X` has most variables."""
+def track_columns(X: Any, variables: Sequence[str] = ()) -> tuple[str, ...]:
+    """The features of the layout of which `X` has most variables, and of some more."""
     if hasattr(X, "columns"):
         columns = set(X.columns)
         found = [
@@ -20,11 +20,13 @@ def track_columns(X: Any) -> tuple[str, ...]:
             for layout in LAYOUTS
         ]
         if any(found):
-            return track_features(max(found, key=len))
+            layout, own = max(zip(LAYOUTS, found, strict=True), key=lambda pair: len(pair[1]))
+            more = layout.with_variables(variables)[len(layout.variables) :]
+            return track_features([*own, *more])
     else:
         for layout in LAYOUTS:
-            if np.shape(X)[1:] == (len(layout.feature_names),):
-                return layout.feature_names
+            if np.shape(X)[1:] == (len(names := track_features(layout.with_variables(variables))),):
+                return names
     raise UserError(
         f'This model needs tracks, in columns like "{LAYOUTS[0].feature_names[0]}". Give it a '
         "frame from read_events, or an array with all the features of one Belle II layout."

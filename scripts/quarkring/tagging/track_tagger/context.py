@@ -3,11 +3,19 @@
 Every quantity is a sum or an extreme over the other tracks, in which charges enter only as
 products with the track's own. So none depends on the order of tracks or on charge conjugation.
 Momenta are in GeV in the centre-of-mass frame, and lengths in cm.
+
+This is the one definition, for NumPy and for the exported graph: `xp` is the array library. An
+array is [1, slot, event], and one over pairs is [other track, track, event]. In the graph each
+operation costs more than its arithmetic, so sums of a kind are taken together.
 """
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from quarkring.fast.jit import compiled
+from quarkring.learn.arrays import rows_of
+from quarkring.learn.track_names import RANKS
 from quarkring.tagging.species import KAON, MASSES, PION, PROTON
 
 BOOST = 0.287  # βγ of the Υ(4S)
@@ -46,124 +54,106 @@ CONTEXT = {
     "tracks upstream": VERTEX,
     "momentum upstream": VERTEX,
 }
-INPUTS = ("charge", "p", "cos_theta", "phi", "kaon", "lepton", "proton", "no_pixels", "dz", "dr")
 _PION2, _KAON2, _PROTON2 = (float(MASSES[species]) ** 2 for species in (PION, KAON, PROTON))
+_OTHERS = 1 - np.eye(2 * RANKS, dtype=np.float32)
 
 
-def describe(given: dict[str, np.ndarray], starts: np.ndarray) -> dict[str, np.ndarray]:
-    """`OWN` and `CONTEXT` of each track. Event e has positive tracks from starts[2e], and then
-    negative ones from starts[2e + 1]."""
-    charge, p, cos, phi, kaon, lepton, proton, no_pixels, dz, dr = (
-        np.clip(np.nan_to_num(given.get(name, np.zeros(starts[-1], np.float32))), -LARGEST, LARGEST)
-        for name in INPUTS
+def describe(xp: Any, given: Mapping[str, Any]) -> list[Any]:
+    """`OWN` and `CONTEXT`, in that order. `given` has no NaN, and 0 in every empty slot."""
+    present, p, dz, dr = (
+        xp.abs(given["charge"]),
+        xp.abs(given["p"]),
+        given["dz"],
+        xp.abs(given["dr"]),
     )
-    p, cos, dr = np.abs(p), np.clip(cos, -1, 1), np.abs(dr)
-    sin = np.sqrt(1 - cos * cos)
-    prompt = 1 / (1 + (dr / PROMPT_DR) ** 2 + (dz / PROMPT_DZ) ** 2)
-    mass2 = _PION2 + np.abs(kaon) * (_KAON2 - _PION2) + np.abs(proton) * (_PROTON2 - _PION2)
+    cos = xp.clip(given["cos_theta"], -1.0, 1.0)
+    transverse, along_z = p * xp.sqrt(1 - cos * cos), p * cos
+    dr2, dz2 = dr * dr, dz * dz * PROMPT_DZ**-2
+    prompt = present / (1 + dr2 * PROMPT_DR**-2 + dz2)
 
-    pt = p * sin + 1e-3
-    lab = np.hypot(pt, (1 + BOOST**2) ** 0.5 * p * cos + BOOST * np.sqrt(p * p + _PION2))
-    lab_sin = pt / lab
-    dr_error = np.hypot(INTRINSIC, SCATTERING / (pt * np.sqrt(lab_sin)))
-    dr_error *= 1 + (WITHOUT_PIXELS - 1) * no_pixels
-    dz_variance, displaced = (dr_error / lab_sin) ** 2, np.arcsinh(dr / dr_error)
+    pt = transverse + 1e-3
+    lab_z = (1 + BOOST**2) ** 0.5 * along_z + BOOST * xp.sqrt(p * p + _PION2)
+    slope = lab_z / pt
+    by_sine2 = 1 + slope * slope  # 1/sin²θ in the laboratory
+    worse = 1 + (WITHOUT_PIXELS - 1) * given["no_pixels"]
+    dr_variance = (INTRINSIC**2 + SCATTERING**2 * xp.sqrt(by_sine2) / (pt * pt)) * (worse * worse)
+    dz_variance, displaced = dr_variance * by_sine2, xp.asinh(dr / xp.sqrt(dr_variance))
     # A track that misses the beam in r has a dz that misses its vertex by about as much.
-    vertex_weight = 1 / ((dz_variance + dr * dr + VERTEX_SIZE**2) * (1 + (2 * dz / PROMPT_DZ) ** 4))
+    weight = present / ((dz_variance + dr2 + VERTEX_SIZE**2) * (1 + 16 * dz2 * dz2))
 
-    direction = sin * np.cos(phi), sin * np.sin(phi), cos
-    energy = np.sqrt(p * p + mass2)
-    sums = _sums(starts, charge, p, *direction, energy, prompt, kaon, lepton)
-    count, total, kaons, leptons, highest, mass, cosine, aligned, flow, missing, pair = sums
-    sums = _vertices(starts, charge, p, prompt, dz, dz_variance, dr, displaced, vertex_weight)
-    nearest, flight, pull, shared_p, shared_charge, shared_dr, upstream, upstream_p = sums
-    quantities = (
-        *(np.sqrt(pt), displaced),
-        *(count, total, kaons, leptons, np.sqrt(highest), mass, cosine, aligned, flow, missing),
-        *(np.log(pair + 1e-3), np.arcsinh(nearest / 20e-4)),
-        *(np.arcsinh(pull), np.arcsinh(flight / 40e-4) * cos),
-        *(np.sqrt(shared_p), shared_charge, shared_dr, upstream, upstream_p),
+    track = dict(given) | {"present": present, "p": p, "cos_theta": cos, "prompt": prompt}
+    track |= {"dr2": dr2, "dz_variance": dz_variance, "displaced": displaced, "weight": weight}
+    return [xp.sqrt(pt), displaced, *_momenta(xp, track), *_vertices(xp, track)]
+
+
+def _others(xp: Any, values: Any) -> Any:
+    """A track's values as those of the other track in each pair."""
+    return xp.permute_dims(values, (1, 0, 2))
+
+
+def _sums_over_others(xp: Any, *values: Any) -> list[Any]:
+    return rows_of(xp, xp.asarray(_OTHERS) @ xp.concat(values))
+
+
+def _over_pairs(xp: Any, values: Any) -> Any:
+    return xp.sum(values, axis=0, keepdims=True)
+
+
+def _momenta(xp: Any, track: Mapping[str, Any]) -> list[Any]:
+    charge, p, z, prompt = (track[name] for name in ("charge", "p", "cos_theta", "prompt"))
+    sin, p2, kaon = xp.sqrt(1 - z * z), p * p, track["kaon"]
+    x, y = sin * xp.cos(track["phi"]), sin * xp.sin(track["phi"])
+    heavier = xp.abs(kaon) * (_KAON2 - _PION2) + xp.abs(track["proton"]) * (_PROTON2 - _PION2)
+    energy, signed_p = xp.sqrt(p2 + heavier + _PION2 * track["present"]), charge * p
+    charged = charge * prompt, charge * kaon, signed_p * track["lepton"]
+    count, total, kaons, leptons, px, py, pz, e, sum_p2 = _sums_over_others(
+        xp, prompt, *charged, p * x, p * y, p * z, energy, p2
     )
-    return dict(zip(OWN | CONTEXT, quantities, strict=True))
+    others2 = px * px + py * py + pz * pz
+
+    cosine = x * _others(xp, x) + y * _others(xp, y) + z * _others(xp, z)
+    other_p, sign = _others(xp, p) * xp.asarray(_OTHERS[..., None]), charge * _others(xp, charge)
+    projected = other_p * cosine
+    along = _over_pairs(xp, projected)
+    # The squared mass in GeV² of two massless tracks, which is small for a photon conversion.
+    pair = xp.where(sign < 0, 2 * p * (other_p - projected), 4.0)
+    lightest = xp.clip(xp.min(pair, axis=0, keepdims=True), 0.0, 4.0)
+    return [
+        *(count, charge * total, charge * kaons, charge * leptons),
+        xp.sqrt(xp.max(other_p, axis=0, keepdims=True)),
+        xp.sqrt(xp.clip(e * e - others2, 0.0, None)),
+        along / (xp.sqrt(others2) + 1e-3),
+        _over_pairs(xp, projected * projected) / (sum_p2 + 1e-6),
+        _over_pairs(xp, sign * projected),
+        xp.sqrt(xp.clip(others2 + p2 + 2 * p * along, 0.0, None)),
+        xp.log(lightest + 1e-3),
+    ]
 
 
-@compiled
-def _sums(
-    starts: np.ndarray,
-    charge: np.ndarray,
-    p: np.ndarray,
-    x: np.ndarray,
-    y: np.ndarray,
-    z: np.ndarray,
-    energy: np.ndarray,
-    prompt: np.ndarray,
-    kaon: np.ndarray,
-    lepton: np.ndarray,
-) -> np.ndarray:
-    """Σⱼ over the other tracks, of directions (x, y, z), in the order in which they are named."""
-    out = np.empty((11, len(p)), np.float32)
-    for event in range(0, len(starts) - 1, 2):
-        for i in range(starts[event], starts[event + 2]):
-            count = total = kaons = leptons = highest = flow = 0.0
-            px = py = pz = e = along = along2 = p2 = 0.0
-            pair = 4.0  # GeV², for massless tracks: small for a photon conversion
-            for j in range(starts[event], starts[event + 2]):
-                if j == i:
-                    continue
-                sign, cosine = charge[i] * charge[j], x[i] * x[j] + y[i] * y[j] + z[i] * z[j]
-                count, total = count + prompt[j], total + sign * prompt[j]
-                kaons, leptons = kaons + sign * kaon[j], leptons + sign * lepton[j] * p[j]
-                px, py, pz, e = px + p[j] * x[j], py + p[j] * y[j], pz + p[j] * z[j], e + energy[j]
-                along, along2 = along + p[j] * cosine, along2 + (p[j] * cosine) ** 2
-                highest, p2, flow = max(highest, p[j]), p2 + p[j] ** 2, flow + sign * p[j] * cosine
-                pair = min(pair, 2 * p[i] * p[j] * max(1 - cosine, 0) if sign < 0 else pair)
-            others2 = px * px + py * py + pz * pz
-            out[0, i], out[1, i], out[2, i], out[3, i] = count, total, kaons, leptons
-            out[4, i], out[5, i] = highest, np.sqrt(max(e * e - others2, 0))
-            out[6, i], out[7, i] = along / (np.sqrt(others2) + 1e-3), along2 / (p2 + 1e-6)
-            out[8, i], out[10, i] = flow, pair
-            out[9, i] = np.sqrt(max(others2 + p[i] * (p[i] + 2 * along), 0))
-    return out
-
-
-@compiled
-def _vertices(
-    starts: np.ndarray,
-    charge: np.ndarray,
-    p: np.ndarray,
-    prompt: np.ndarray,
-    dz: np.ndarray,
-    variance: np.ndarray,
-    dr: np.ndarray,
-    displaced: np.ndarray,
-    weight: np.ndarray,
-) -> np.ndarray:
+def _vertices(xp: Any, track: Mapping[str, Any]) -> list[Any]:
     """The boost carries a charm decay downstream of the B's, so Δz = dzᵢ − dzⱼ tells them apart.
 
     Track j shares i's vertex with weight 1/(σ(1 + Δz²/σ²)), and is upstream by Δz/√(Δz² + 4σ²).
     """
-    out = np.empty((8, len(p)), np.float32)
-    for event in range(0, len(starts) - 1, 2):
-        for i in range(starts[event], starts[event + 2]):
-            shared = shared_p = shared_charge = shared_dr = upstream = upstream_p = 0.0
-            # Without other tracks the vertex is the origin, to 1 mm.
-            nearest, precision, moment = 1.0, 100.0, 0.0
-            for j in range(starts[event], starts[event + 2]):
-                if j == i:
-                    continue
-                gap, spread = dz[i] - dz[j], variance[i] + variance[j] + VERTEX_SIZE**2
-                nearest = min(nearest, abs(gap))
-                precision, moment = precision + weight[j], moment + weight[j] * dz[j]
-                share = prompt[j] * 30e-4 * np.sqrt(spread) / (spread + gap * gap)
-                shared, shared_dr = shared + share, shared_dr + share * displaced[j]
-                shared_p += share * p[j]
-                shared_charge += share * charge[i] * charge[j]
-                spread += dr[i] ** 2 + dr[j] ** 2
-                before = prompt[j] * gap / np.sqrt(gap * gap + 4 * spread)
-                upstream, upstream_p = upstream + before, upstream_p + before * p[j]
-            flight = dz[i] - moment / precision
-            out[0, i], out[1, i] = nearest, flight
-            out[2, i] = flight / np.sqrt(variance[i] + 1 / precision)
-            out[3, i], out[4, i], out[5, i] = shared_p, shared_charge, shared_dr / (shared + 0.05)
-            out[6, i], out[7, i] = upstream, upstream_p
-    return out
+    dz, variance, charge = track["dz"], track["dz_variance"], track["charge"]
+    precision, moment = _sums_over_others(xp, track["weight"], track["weight"] * dz)
+    precision = precision + 100  # without other tracks the vertex is the origin, to 1 mm
+    flight = dz - moment / precision
+
+    gap, spread = dz - _others(xp, dz), variance + VERTEX_SIZE**2 + _others(xp, variance)
+    gap2, other_p = gap * gap, _others(xp, track["p"])
+    other = _others(xp, track["prompt"]) * xp.asarray(_OTHERS[..., None])
+    share = 30e-4 * other * xp.sqrt(spread) / (spread + gap2)
+    before = other * gap / xp.sqrt(gap2 + 4 * (spread + track["dr2"] + _others(xp, track["dr2"])))
+    nearest = xp.min(xp.where(other > 0, xp.abs(gap), 1.0), axis=0, keepdims=True)
+    displacement = _over_pairs(xp, share * _others(xp, track["displaced"]))
+    return [
+        xp.asinh(nearest / 20e-4),
+        xp.asinh(flight / xp.sqrt(variance + 1 / precision)),
+        xp.asinh(flight / 40e-4) * track["cos_theta"],
+        xp.sqrt(_over_pairs(xp, share * other_p)),
+        charge * _over_pairs(xp, share * _others(xp, charge)),
+        displacement / (_over_pairs(xp, share) + 0.05),
+        _over_pairs(xp, before),
+        _over_pairs(xp, before * other_p),
+    ]

@@ -26,8 +26,8 @@ class TrackTagger(BinaryClassifier):
     """Tags flavour from the overlaps of tracks, as coherent states, with squeezed landmarks.
 
     It takes a frame from `read_events` as it is, unscaled and with its NaN, and uses only the track
-    columns. An array must have all the features of one layout. docs/track-tagger.md describes the
-    parameters.
+    columns. Those are the layout's, and any `variables` that you also gave to `read_events`. An
+    array must have all of them. docs/track-tagger.md describes the other parameters.
 
     Fitted, it has `features_`, the columns that it uses, and `loss_curve_`, the validation loss
     after each epoch.
@@ -50,6 +50,7 @@ class TrackTagger(BinaryClassifier):
         context: bool = _default("context"),
         squeezing: bool = _default("squeezing"),
         engine: str = "fast",
+        variables: Sequence[str] = (),
     ) -> None:
         self.random_state = random_state
         self.landmarks = landmarks
@@ -65,6 +66,7 @@ class TrackTagger(BinaryClassifier):
         self.context = context
         self.squeezing = squeezing
         self.engine = engine
+        self.variables = variables
 
     def fit(
         self,
@@ -77,7 +79,7 @@ class TrackTagger(BinaryClassifier):
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Early stopping uses `X_val`, or else a random `validation_fraction` of `X`."""
-        self.features_ = track_columns(X)
+        self.features_ = track_columns(X, self.variables)
         rows = Rows(
             *self._training_set(track_rows(X, self.features_), y, sample_weight, **_NAN_IS_MISSING)
         )

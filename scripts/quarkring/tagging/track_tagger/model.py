@@ -8,6 +8,7 @@ import numpy as np
 from quarkring.learn.dataset import Dataset
 from quarkring.learn.metrics import held_out_rows
 from quarkring.learn.model import Model, Settings, compare_engines
+from quarkring.tagging.track_tagger.graph import traced_vote
 from quarkring.tagging.track_tagger.stream import RowSource
 from quarkring.tagging.track_tagger.training import TrainedNetworks
 
@@ -41,6 +42,9 @@ class TracksModel(Model):
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:
         return self._trained.decision_function(features)
+
+    def traced_vote(self, xp: Any, features: Any) -> Any:
+        return traced_vote(xp, self._networks("fast"), features)
 
     def audit(self, features: np.ndarray) -> dict[str, Any]:
         """The overlaps of a few states with all the landmarks, at each level of each member."""

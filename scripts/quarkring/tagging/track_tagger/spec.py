@@ -30,6 +30,10 @@ class TracksSpec(EarlyStoppedSpec):
     is_quantum = True
 
     @property
+    def can_be_exported(self) -> bool:
+        return True
+
+    @property
     def needs_tracks(self) -> bool:
         return True
 

@@ -21,6 +21,7 @@ def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
     given = merged(base, changes)
     if isinstance(own := changes.get("tagging"), Mapping) and given["tagging"]["features"]:
         given["tagging"]["run"] = given["tagging"]["run" if "run" in own else "run_on_tables"]
+    given["tagging"] = _with_control(given["tagging"])
     for study in ("tagging", "aperture"):
         given[study] = _fit_models(given[study], changes.get(study))
     given["aperture"] = _without_auto(given["aperture"])
@@ -41,6 +42,19 @@ def _without_auto(aperture: Any) -> Any:
         for key in BuiltinConfig.model_fields
         if str(aperture[key]).lower() == "auto"
     }
+
+
+def _with_control(tagging: Any) -> Any:
+    """Simulated events get a simulated control sample, unless it names files or is switched off."""
+    if not isinstance(tagging, dict):
+        return tagging
+    simulated, control = tagging["events"] in ("simulate", ["simulate"]), tagging["control"]
+    own = {} if str(control).lower() == "auto" else control
+    if not isinstance(own, dict) or "events" in own:
+        return tagging
+    if simulated and not tagging["features"] and not tagging["shuffle_labels"]:
+        return tagging | {"control": own | {"events": "simulate"}}
+    return tagging | {"control": None if own.keys() <= {"n_events"} else own}
 
 
 def _refuse_clashing_scans(defaults: dict[str, Any], studies: Any) -> None:

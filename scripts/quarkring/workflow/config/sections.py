@@ -1,8 +1,7 @@
 """The sections of the config, and what each may hold."""
 
 import re
-from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -22,6 +21,7 @@ from quarkring.schema import (
     key_fault,
     nearest,
 )
+from quarkring.tagging.control.spec import Bins, Control
 from quarkring.tagging.events.layouts import LABEL, name_key
 from quarkring.workflow.config.rings import (
     BuiltinConfig,
@@ -91,9 +91,12 @@ class TaggingConfig(StudyConfig):
     cut: str | None
     drop: Texts
     compare: Texts
-    bins: Annotated[
-        Literal["published", "belle2", "equal"] | Annotated[list[Real], Field(max_length=201)], Word
-    ]
+    bins: Bins
+    variables: Texts
+    keep: Texts
+    importance: Texts
+    control: Control
+    friend_tree: bool
     apply: Texts
     apply_with: Texts
     check_inputs: bool
@@ -104,17 +107,28 @@ class TaggingConfig(StudyConfig):
         return self.events == ["simulate"]
 
     @property
+    def friend_bins(self) -> Any:
+        """Those of the calibration on a control sample, which `r_bin` looks up."""
+        return self.control.bins if self.control else "belle2"
+
+    @property
     def is_flavour(self) -> bool:
         """Whether its classes are B⁰ and anti-B⁰, and not those of some other table."""
         return not self.features or name_key(self.label) == name_key(LABEL)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        edges = self.bins
-        if isinstance(edges, list) and not (
-            edges[:1] == [0] and edges[-1] == 1 and all(a < b for a, b in pairwise(edges))
-        ):
-            raise key_fault("bins", "edges must rise from 0 to 1, as in [0, 0.25, 0.5, 1].")
+        if self.variables and self.simulated:
+            raise key_fault("variables", "simulated events have no other variables; set events.")
+        for name in self.importance:
+            if name not in self.models:
+                raise key_fault(
+                    "importance", f"there is no model {name!r}; {nearest(name, self.models)}"
+                )
+        if self.control and not self.is_flavour:
+            raise key_fault("control", "it is for flavour tagging, whose label is qrCombined.")
+        if self.friend_tree and self.friend_bins == "equal":
+            raise key_fault("friend_tree", "its r_bin needs fixed control.bins, not equal ones.")
         if self.compare and self.simulated:
             raise key_fault(
                 "compare", "simulated events have no other tagger's column; set events."

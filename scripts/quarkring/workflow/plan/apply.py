@@ -37,13 +37,12 @@ class ApplyPlan:
             raise UserError("tagging.apply: name the files to tag.")
         self.steps = steps
         self.files = tag_names(find_events("tagging.apply", settings.apply), tagged_input)
-        self._reading = settings.model_dump(include={"label", "mask_value", "check_inputs"})
+        self._reading = settings.model_dump(include={"label", "mask_value", "check_inputs", "keep"})
+        self._friend_bins = settings.friend_bins if settings.friend_tree else None
         self.results: dict[str, str] = {}
-        self.models = _saved_models(settings.apply_with)
+        self.models = saved_models(settings.apply_with)
         for name, file in self.models.items():
-            modules = registry.all_model_modules()
-            modules += [module for spec in SPECS.values() for module in spec.modules_by_name]
-            self._tag(name, SAVED_MODEL, [file], False, modules=modules)
+            self._tag(name, SAVED_MODEL, [file], False, modules=any_models_modules())
         for name, model in ({} if settings.apply_with else tagging().models).items():
             saved = tagging().saved[name]
             self.models[name] = f"results/tagging/{name}/model.npz"
@@ -58,16 +57,25 @@ class ApplyPlan:
             millions = Path(file).stat().st_size / LEAST_ROW_BYTES / 1e6
             step = self.steps.add(
                 "tag",
-                _plain(f"{name}-{stem}")[:100],
+                label := _plain(f"{name}-{stem}")[:100],
                 {"model": self.models[name], "tree": tree, "trust": trust} | self._reading,
                 files={"events": [file], "saved_model": saved},
                 resources=replace(resources, seconds=resources.seconds * millions),
                 **details,
             )
             self.results[f"{name}/applied/{stem}.parquet"] = step / "tags.parquet"
+            if bins := self._friend_bins:
+                tree = self.steps.add("friend_tree", label, {"bins": bins}, after=[step])
+                self.results[f"{name}/applied/{stem}.root"] = tree / "tags.root"
 
 
-def _saved_models(patterns: list[str]) -> dict[str, str]:
+def any_models_modules() -> list[str]:
+    """Those that a saved model of unknown kind may import by name."""
+    by_name = [module for spec in SPECS.values() for module in spec.modules_by_name]
+    return registry.all_model_modules() + by_name
+
+
+def saved_models(patterns: list[str]) -> dict[str, str]:
     files = find_files("tagging.apply_with", patterns)
     paths = [Path(file).absolute() for file in files]
     names = [

@@ -73,6 +73,7 @@ def _templates(steps: Steps, name: str) -> dict[str, list[str]]:
     folder = Path(steps.resource("report"))
     shared = [
         folder / "parts.html",
+        *[folder / "control.html"] * (name == "tagging"),
         *sorted(folder.glob("*.yaml")),
         folder.parent / "published.yaml",
     ]

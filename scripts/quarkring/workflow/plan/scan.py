@@ -50,6 +50,7 @@ class ScanPlan:
             "by": scan.by_key,
             "models": given.run,
         }
+        settings["source"] = self.study.source if isinstance(self.study, TaggingPlan) else ""
         settings |= scan.model_dump(include={"on_training", "draw"})
         settings |= given.model_dump(include={"bins"}) | {"points": self.points}
         after = [*self._after, *self.audits]

@@ -11,7 +11,16 @@ from quarkring.workflow.digests import file_status, remembered
 
 LARGEST_COUNTED = 10**9  # bytes; files of more are taken to hold enough rows
 FEWEST_ROWS = 10
-READING = {"label", "weight", "features", "drop", "cut", "label_convention", "mask_value"}
+READING = {
+    "label",
+    "weight",
+    "features",
+    "drop",
+    "cut",
+    "label_convention",
+    "mask_value",
+    "variables",
+}
 
 
 def shrunk_sizes(given: TaggingConfig, own: Collection[str]) -> dict[str, int]:

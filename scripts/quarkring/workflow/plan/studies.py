@@ -72,7 +72,7 @@ class StudiesPlan:
         step = self.steps.add(
             "binning",
             self.binned,
-            {"model": self.binned, "models": list(tagging.models)},
+            {"model": self.binned, "models": list(tagging.models), "source": tagging.source},
             after=[model.dataset, *model.steps.votes, *model.steps.audit],
             resources=tagging.scoring,
         )

@@ -9,6 +9,7 @@ from quarkring.learn.spec import Spec
 from quarkring.paths import find_events, find_files
 from quarkring.resources import fixed_resources
 from quarkring.workflow.config.sections import Config
+from quarkring.workflow.plan.control import ControlPlan
 from quarkring.workflow.plan.pages import plan_section
 from quarkring.workflow.plan.steps import Step, Steps
 from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
@@ -16,7 +17,7 @@ from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
 CHUNK_EVENTS = 40_000
 CHUNKS_PER_SPLIT = 10_000  # enough for the largest size that the config allows
 SIMULATED_FEATURES, WIDEST_LAYOUT = 130, 260
-APPLYING = ("apply", "apply_with", "check_inputs")
+APPLYING = ("apply", "apply_with", "check_inputs", "friend_tree")
 KERNEL_TABLES = ("kernels", "spectra", "scales")
 _INGEST_KEYS = {
     "n_train",
@@ -28,6 +29,7 @@ _INGEST_KEYS = {
     "weight",
     "cut",
     "drop",
+    "variables",
     "shuffle_labels",
 }
 
@@ -40,9 +42,14 @@ class TaggingPlan:
         self._events = [] if given.simulated else find_events("tagging.events", given.events)
         self.test_files = [source.path for source in self._test_events]
         self.event_files = [source.path for source in self._events]
-        self.detector = self._detector() if given.simulated else []
+        self.detector = self._detector()
         self.chunks = self._chunks() if given.simulated else []
         self.dataset = self._dataset(compare=[])
+        # Other columns are read apart, so that naming one retrains nothing. Test and validation
+        # rows do not depend on n_train.
+        columns = list(dict.fromkeys(given.compare + given.keep))
+        few = {"compare": columns, "n_train": min(given.n_train, 10_000)}
+        self.with_columns = self._dataset(**few) if columns else self.dataset
         self.scoring = fixed_resources(300 + (given.n_test + given.n_validation) * 1e-3)
         self.models = {
             name: self.plan_model(spec, f"tagging.models.{name}")
@@ -51,12 +58,16 @@ class TaggingPlan:
         # The models whose votes grow by members and generations.
         self.ensembles = [name for name, spec in given.chosen.items() if spec.cumulative_keys]
         self.calibrated = {
-            name: self._scoring(
+            name: steps.add(
                 "calibrate",
                 name,
-                {"choose": model.spec.chooses_generations},
-                *model.steps.votes,
-                *model.steps.audit,
+                {"choose": model.spec.chooses_generations, "keep": given.keep},
+                after=[
+                    self.with_columns if given.keep else self.dataset,
+                    *model.steps.votes,
+                    *model.steps.audit,
+                ],
+                resources=self.scoring,
             )
             for name, model in self.models.items()
         }
@@ -80,6 +91,11 @@ class TaggingPlan:
         for name in self.models:
             results |= self.model_results(name)
         results |= {f"{name}/curve.csv": step / "curve.csv" for name, step in self._curves.items()}
+        for step in self._review:
+            given = self.settings
+            made = {"importance": self._explained, "slices": given.keep, "combined": given.compare}
+            results |= {f"{name}.csv": step / f"{name}.csv" for name in made if made[name]}
+        results |= self._control.results if self._control else {}
         for step in self._kernels:
             results |= {f"{name}.csv": step / f"{name}.csv" for name in KERNEL_TABLES}
         for step in self._simulation:
@@ -99,7 +115,9 @@ class TaggingPlan:
         shown |= self.config.model_dump(include={"seed", "engine"})
         settings = {"config": shown, "ensembles": self.ensembles}
         after = [self.dataset, self._efficiency, self._figures, *self._kernels, *self._simulation]
-        files = [*self.detector, *self.event_files, *self.test_files]
+        files = [*self.detector * self.settings.simulated, *self.event_files, *self.test_files]
+        after += [*self._review, *(self._control.after if self._control else [])]
+        files += self._control.files if self._control else []
         models = {
             name: replace(model, steps=replace(model.steps, state=[*model.steps.state, chosen]))
             for (name, model), chosen in zip(
@@ -158,25 +176,31 @@ class TaggingPlan:
         # How many events a cut passes is not known in advance.
         totals = [size * (4 if given.cut else 1) for size in sizes]
         return [
+            step
+            for split, total in enumerate(totals, 1)
+            for step in self.simulation_chunks(split, total)
+        ]
+
+    def simulation_chunks(self, split: int, events: int) -> list[Step]:
+        return [
             self.steps.add(
                 "simulate",
                 f"chunk-{chunk}",
                 {
                     "seed": self.config.seed,
                     "chunk": chunk,
-                    "events": min(CHUNK_EVENTS, total - start),
+                    "events": min(CHUNK_EVENTS, events - start),
                 },
                 files={"detector": self.detector},
             )
-            for split, total in enumerate(totals, 1)
-            for chunk, start in enumerate(range(0, total, CHUNK_EVENTS), split * CHUNKS_PER_SPLIT)
+            for chunk, start in enumerate(range(0, events, CHUNK_EVENTS), split * CHUNKS_PER_SPLIT)
         ]
 
     def _dataset(self, **changes: Any) -> Step:
         given, files = self.settings, {"events": self.event_files, "test_events": self.test_files}
         settings = given.model_dump(include=_INGEST_KEYS)
         # Another tagger's output must not be among the columns that a pattern takes for features.
-        settings["reserved"] = given.compare if given.features else []
+        settings["reserved"] = given.compare + given.keep if given.features else []
         settings |= {"features": given.features or None, "seed": self.config.seed} | changes
         settings["trees"] = [source.tree for source in self._events]
         settings["test_trees"] = [source.tree for source in self._test_events]
@@ -207,30 +231,77 @@ class TaggingPlan:
     @cached_property
     def _efficiency(self) -> Step:
         given = self.settings
-        # Other taggers' columns are read apart, so that naming one retrains nothing. Test and
-        # validation rows do not depend on n_train.
-        few = {"compare": given.compare, "n_train": min(given.n_train, 10_000)}
         settings = given.model_dump(include={"bins", "compare"}) | {"is_flavour": given.is_flavour}
         settings["n_train"] = [[name, model.n_train] for name, model in self.models.items()]
         settings["n_validation"] = {n: self._n_validation(s) for n, s in given.chosen.items()}
-        after = [self._dataset(**few) if given.compare else self.dataset, *self.calibrated.values()]
+        after = [self.with_columns, *self.calibrated.values()]
         return self.steps.add(
             "tagging_efficiency", "taggers", settings, after=after, resources=self.scoring
         )
 
     @cached_property
     def _figures(self) -> Step:
-        names = {"models": list(self.models), "ensembles": self.ensembles}
-        settings = names | {"is_flavour": self.settings.is_flavour}
+        given, names = self.settings, {"models": list(self.models), "ensembles": self.ensembles}
+        settings = names | {
+            "is_flavour": given.is_flavour,
+            "compare": given.compare,
+            "source": self.source,
+        }
         after = [
             self._efficiency,
             *self.calibrated.values(),
             *self._curves.values(),
             *self._kernels,
         ]
+        after += [self.with_columns, *self._review]
         return self.steps.add(
             "tagging_figures", "taggers", settings, after=after, resources=self.scoring
         )
+
+    @property
+    def source(self) -> str:
+        """What its figures say that they show. Only simulated events have a true flavour."""
+        given = self.settings
+        return "Fast simulation" if given.simulated else "Simulation" if given.is_flavour else ""
+
+    @cached_property
+    def _control(self) -> ControlPlan | None:
+        return self.settings.control and ControlPlan(self, self.settings.control)
+
+    @property
+    def _explained(self) -> list[str]:
+        """The models whose variables' importance is measured."""
+        wanted = self.settings.importance
+        return [name for name in wanted if name in self.models] or list(self.models)[: bool(wanted)]
+
+    @cached_property
+    def _review(self) -> list[Step]:
+        given = self.settings
+        if not given.is_flavour:
+            return []
+        measured = {
+            name: self.steps.add(
+                "importance",
+                name,
+                {"bins": given.bins},
+                after=[self.dataset, self.saved[name]],
+                modules=self.models[name].steps.modules,
+                resources=self.models[name].steps.tagging_resources,
+            )
+            for name in self._explained
+        }
+        settings = given.model_dump(include={"bins", "compare", "keep"}) | {
+            "models": list(self.models)
+        }
+        settings["importance"] = [
+            [name, step / "importance.csv"] for name, step in measured.items()
+        ]
+        after = [self.with_columns, *self.calibrated.values(), *measured.values()]
+        return [
+            self.steps.add(
+                "tagging_review", "taggers", settings, after=after, resources=self.scoring
+            )
+        ]
 
     @cached_property
     def _kernels(self) -> list[Step]:

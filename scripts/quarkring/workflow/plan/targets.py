@@ -11,6 +11,7 @@ from quarkring.workflow.config.loading import load_config
 from quarkring.workflow.plan.aperture import AperturePlan
 from quarkring.workflow.plan.apply import ApplyPlan
 from quarkring.workflow.plan.boundary import BoundaryPlan
+from quarkring.workflow.plan.export import ExportPlan
 from quarkring.workflow.plan.frequency_map import FrequencyMapPlan
 from quarkring.workflow.plan.lifetime import LifetimePlan
 from quarkring.workflow.plan.optimise import OptimisePlan
@@ -72,11 +73,19 @@ class Plan:
     def apply(self) -> ApplyPlan:
         return ApplyPlan(self.steps, self.config.tagging, lambda: self.tagging)
 
+    @cached_property
+    def export(self) -> ExportPlan:
+        return ExportPlan(self.steps, self.config.tagging, lambda: self.tagging)
+
     @property
     def configured(self) -> list[str]:
         """The targets for which the config has all that they need."""
-        needs = {"optimise": self.config.aperture.knobs, "apply": self.config.tagging.apply}
-        return [target for target in ("all", *PAGES, "apply") if needs.get(target, True)]
+        needs: dict[str, Any] = {
+            "optimise": self.config.aperture.knobs,
+            "apply": self.config.tagging.apply,
+        }
+        needs["export"] = Path("results/export").exists()
+        return [target for target in ("all", *PAGES, "apply", "export") if needs.get(target, True)]
 
     def earlier_results(self, target: str, result: str) -> list[str]:
         """The results that a page shows, or those of the steps that another result comes from.

@@ -1,6 +1,7 @@
 """The boosted decision trees of LightGBM, stopped early on validation rows."""
 
 from functools import cached_property
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -69,6 +70,11 @@ class BDTModel(BaselineModel):
 
     def log_odds(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self._booster.predict(rows, raw_score=True, num_threads=thread_count()))
+
+    def traced_log_odds(self, xp: Any, rows: Any) -> Any:
+        return xp.sum_of_trees(
+            rows, [tree["tree_structure"] for tree in self._booster.dump_model()["tree_info"]]
+        )
 
 
 MODEL = BDTModel

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier
@@ -23,10 +24,16 @@ Layers = list[tuple[np.ndarray, np.ndarray]]
 AVERAGED_EVERY = 32  # batches
 
 
+def _forward(xp: Any, layers: Layers, rows: Any) -> Any:
+    for number, (weights, biases) in enumerate(layers):
+        rows = (xp.clip(rows, 0.0, None) if number else rows) @ xp.asarray(weights) + xp.asarray(
+            biases
+        )
+    return rows
+
+
 def _log_odds(layers: Layers, rows: np.ndarray) -> np.ndarray:
-    for weights, biases in layers[:-1]:
-        rows = np.maximum(rows @ weights + biases, 0)
-    return (rows @ layers[-1][0] + layers[-1][1])[:, 0].astype(float)
+    return np.asarray(_forward(np, layers, rows)[:, 0], float)
 
 
 def _epoch(network: MLPClassifier, rows: Rows, random: np.random.RandomState) -> Layers:
@@ -111,6 +118,12 @@ class MLPModel(BaselineModel):
 
     def log_odds(self, rows: np.ndarray) -> np.ndarray:
         return _log_odds(self._layers, rows)
+
+    def traced_log_odds(self, xp: Any, rows: Any) -> Any:
+        return _forward(xp, self._layers, rows)
+
+    def traced_vote(self, xp: Any, features: Any) -> Any:
+        return super().traced_vote(xp, self._preprocessing.traced(xp, features))
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:
         return super().decision_function(self._preprocessing(features))

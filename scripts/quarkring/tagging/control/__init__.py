@@ -1,0 +1,1 @@
+"""Measuring a tagger on a control sample of flavour-specific B decays."""

@@ -1,0 +1,60 @@
+"""The tables of every tagger's fit to the control sample."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from quarkring.errors import UserError
+from quarkring.tagging.control.calibration import calibrate_on_control
+from quarkring.tagging.control.reading import TRUTH
+from quarkring.tagging.control.spec import ControlSpec, FitSpec
+from quarkring.tagging.efficiency import tagging_efficiency
+
+
+def control_tables(
+    sample: pd.DataFrame,
+    taggers: Mapping[str, np.ndarray],
+    simulated: Mapping[str, pd.DataFrame],
+    spec: ControlSpec,
+) -> dict[str, pd.DataFrame]:
+    """`taggers` has each one's qr of the sample, and `simulated` its tagged test events."""
+    options = spec.model_dump(include={"tau", "delta_m", "bins"}) | {"event": sample["event"]}
+    if spec.resolution != FitSpec().resolution:
+        options["resolution"] = [part.model_dump() for part in spec.resolution]
+    columns = [sample.get(name) for name in ("delta_t", "delta_t_err", "weight")]
+    parts: dict[str, dict[str, pd.DataFrame]] = {}
+    for name, qr in taggers.items():
+        try:
+            fit = calibrate_on_control(qr, sample["signal_flavour"], *columns, **options)
+        except UserError as error:
+            raise UserError(f"tagging.control, for {name}: {error}") from None
+        edges, tags = [0, *fit.table["r_high"]], simulated[name]
+        expected = tagging_efficiency(
+            tags["flavour"], tags["qr"], edges, tags["weight"], tags["event"]
+        )
+        row: dict[str, Any] = {"events": len(sample), "eff": fit.value, "eff_err": fit.error}
+        row |= {"simulated_eff": expected.value, "simulated_eff_err": expected.error}
+        row["fitted_share"] = fit.table["epsilon"][fit.table["w"].notna()].sum()
+        bins = fit.table.assign(
+            simulated_w=expected.table["w"], simulated_w_err=expected.table["w_err"]
+        )
+        if TRUTH in sample:
+            signal = sample[TRUTH].to_numpy() != 0
+            truth = tagging_efficiency(sample[TRUTH][signal], qr[signal], edges)
+            bins["true_w"], pulls = truth.table["w"], (bins["w"] - truth.table["w"]) / bins["w_err"]
+            row |= {
+                "true_eff": truth.value,
+                "true_chi2": (pulls**2).sum(),
+                "true_bins": pulls.count(),
+            }
+        labelled = fit.covariance.assign(value=fit.parameters)[["value", *fit.parameters.index]]
+        tables = {"summary": pd.DataFrame([row]), "bins": bins, "asymmetry": fit.asymmetry}
+        for table, own in (
+            tables | {"covariance": labelled.reset_index(names="parameter")}
+        ).items():
+            parts.setdefault(table, {})[name] = own
+    return {
+        table: pd.concat(own, names=["model"]).reset_index("model") for table, own in parts.items()
+    }
