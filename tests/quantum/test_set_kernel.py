@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from track_samples import conjugate, toy_events
@@ -14,6 +15,7 @@ from track_samples import conjugate, toy_events
 from quarkring import (
     BoostedEnsemble,
     GaussianKernel,
+    GaussianStateKernel,
     KernelSVC,
     QubitKernel,
     SetKernel,
@@ -105,6 +107,23 @@ def test_a_trained_scale_finds_the_features_that_matter(kernel):
     assert trained.kernel.scale == "trained"
 
 
+@pytest.mark.parametrize("scale", ["auto", "trained"])
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_a_chosen_scale_takes_sorted_rows_of_three_classes_in_any_unit(scale, unit):
+    X, y = load_iris(return_X_y=True)
+    kernel = QubitKernel(4, 1, scale=scale).fitted(X * unit, y)
+    assert np.median(kernel(X * unit)) == pytest.approx(0.25, abs=0.08)
+
+
+def test_the_scale_of_mixed_states_does_not_follow_their_purity():
+    def thermal(x):
+        return np.append(x, 0 * x), 3 * np.eye(2 * len(x))
+
+    X = np.random.default_rng(0).normal(size=(160, 3))
+    gram = GaussianStateKernel(thermal, scale="auto").fitted(X)(X)
+    assert np.median(gram) * 3**3 == pytest.approx(0.25, abs=0.05)
+
+
 def test_a_coherent_state_gets_exactly_the_scales_that_were_learnt():
     X, wanted = np.random.default_rng(0).normal(size=(20, 3)), np.array([0.2, 0.5, 1.0])
     kernel = GaussianKernel(beta=[0.1, 2, 0.3], dtype="float64")
@@ -136,6 +155,9 @@ def test_the_gradient_of_the_scales_is_that_of_the_loss():
         (lambda X: GaussianKernel(scale="auto")(X), "kernel.fitted"),
         (lambda X: GaussianKernel(scale="trained").fitted(X), "needs y"),
         (lambda X: GaussianKernel(scale=[1, 2])(X), "2 numbers, and there are 16"),
+        (lambda X: GaussianKernel(scale="trained").fitted(X, X[:, 1] > 0, [1]), "sample_weight"),
+        (lambda X: GaussianKernel(scale="auto").fitted(X, median=2), "between 0 and 1"),
+        (lambda X: GaussianKernel(beta=[[1], [1, 2]])(X), "must be a number"),
         (lambda X: GaussianKernel(beta=[1, 2])(X), "beta has 2"),
         (lambda X: SetKernel(GaussianKernel(), slots=4)(X), "landmarks are chosen"),
         (lambda X: SetKernel(GaussianKernel(), None)(X), "TrackSets"),

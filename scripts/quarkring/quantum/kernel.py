@@ -15,7 +15,7 @@ from quarkring.quantum._tiles import mirror
 from quarkring.quantum.limits import MAX_MEASURED_ROWS, MEDIAN_K
 from quarkring.quantum.relevance import learn_scales
 from quarkring.quantum.sampler_jobs import keeping_finished_jobs
-from quarkring.quantum.scale import chosen_scale
+from quarkring.quantum.scale import SAMPLE, chosen_scale
 from quarkring.quantum.shots import check_shots, draw_seed, row_seeds, sample
 
 ENGINES = ("fast", "reference")
@@ -38,7 +38,10 @@ def as_rows(X: ArrayLike) -> np.ndarray:
 
 def per_feature(name: str, value: Any, features: int) -> np.ndarray:
     """One number for each feature, from one for all or from one for each."""
-    numbers = np.asarray(value)
+    try:
+        numbers = np.asarray(value)
+    except ValueError:  # lists of unequal lengths
+        numbers = np.array(None)
     if numbers.dtype.kind not in "fiu" or not np.isfinite(numbers).all():
         raise UserError(f"{name} is {value!r}; it must be a number, or one for each feature.")
     if numbers.shape not in ((), (features,)):
@@ -152,11 +155,13 @@ class Kernel(ABC):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         median: float = MEDIAN_K,
+        shuffle: bool = True,
     ) -> Self:
         """A copy whose `scale`, if it is "auto" or "trained", is chosen from these training rows.
 
         "auto" is the one scale at which the `median` K between rows has that value. "trained" is a
-        scale for each feature, learnt from the two classes in `y`, with the same median.
+        scale for each feature, learnt from the classes in `y`, with the same median.
+        Rows that are in a random order already need no `shuffle`.
         """
         twin = self.__sklearn_clone__()
         if isinstance(self.scale, str):
@@ -165,6 +170,8 @@ class Kernel(ABC):
             if self.scale == "trained":
                 alone = np.ones((len(rows), 1), np.float32)
                 relevance, _ = learn_scales(alone, rows[:, None], y, sample_weight, odd=False)
+            if shuffle:  # neighbours in a sorted table are more alike than other pairs
+                rows = rows[np.random.default_rng(0).permutation(len(rows))[:SAMPLE]]
             twin.scale = chosen_scale(self.ideal(), rows, relevance, median)
         return twin
 

@@ -22,6 +22,7 @@ RATES = {"scale": 0.02, "centre": 0.04, "readout": 0.06, "bias": 0.02}
 DECAYS = {"scale": 12.0, "centre": 0.0, "readout": 20.0, "bias": 0.0}
 FEWEST_ROWS_FOR_DECAY = 200
 WARM_UP = 20  # steps
+MOST_CLASSES = 30  # more are most likely the values of a regression
 
 
 def learn_scales(
@@ -36,13 +37,37 @@ def learn_scales(
     """The scale of each feature, and the landmarks [landmark, feature] in the features' own units.
 
     `charges` is [event, slot], with 0 for an empty slot, and `tracks` is [event, slot, feature].
-    An `odd` model has no bias b.
+    An `odd` model has no bias b. Of more than two classes, each is told from the rest: the scales
+    are then the root mean square of theirs, and each gives a share of the landmarks.
     """
     classes, label = np.unique([] if y is None else np.asarray(y), return_inverse=True)
-    if len(classes) != 2 or label.shape != (len(charges),):
-        raise UserError('A "trained" scale needs y, with one of two classes for each row.')
+    if not 2 <= len(classes) <= MOST_CLASSES or label.shape != (len(charges),):
+        raise UserError(
+            f'A "trained" scale needs y, with one of 2 to {MOST_CLASSES} classes for each row.'
+        )
     weight = np.ones(len(label)) if sample_weight is None else np.asarray(sample_weight, float)
-    label, weight = 2.0 * label - 1, weight / weight.mean() / BATCH
+    if weight.shape != label.shape or not (weight.min() >= 0 and 0 < weight.sum() < np.inf):
+        raise UserError("sample_weight must have a number for each row: none negative, not all 0.")
+    if len(classes) == 2:
+        return _train(charges, tracks, label == 1, weight, odd, landmarks, seed)
+    found = [
+        _train(charges, tracks, label == own, weight, odd, landmarks, seed)
+        for own in range(len(classes))
+    ]
+    shares = [centres[own :: len(found)] for own, (_, centres) in enumerate(found)]
+    return np.sqrt(np.mean([scale**2 for scale, _ in found], axis=0)), np.concatenate(shares)
+
+
+def _train(
+    charges: np.ndarray,
+    tracks: np.ndarray,
+    positive: np.ndarray,
+    weight: np.ndarray,
+    odd: bool,
+    landmarks: int,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    label, weight = 2.0 * positive - 1, weight / weight.mean() / BATCH
     random, rows = np.random.default_rng(seed), min(len(label), MOST_ROWS)
     sample = sample_tracks(charges, tracks, 20_000, random)
     mean, spread = sample.mean(axis=0), np.where(np.ptp(sample, axis=0), sample.std(axis=0), 1)

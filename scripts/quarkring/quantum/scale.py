@@ -17,6 +17,8 @@ def chosen_scale(
     """One scale, or one for each feature in the proportions of their `relevance`."""
     if len(rows) < 2:
         raise UserError("A kernel's scale cannot be chosen from 1 sample.")
+    if not 0 < median < 1:
+        raise UserError(f"median is {median!r}; it must be between 0 and 1.")
     if relevance is None:
         return auto_scale(kernel, rows, median)
     scale = like_coherent(kernel, rows, relevance)
@@ -40,14 +42,22 @@ def like_coherent(kernel: Any, rows: np.ndarray, relevance: np.ndarray) -> np.nd
 
 
 def median_overlap(kernel: Any, rows: np.ndarray) -> float:
-    """The median K between different events. Small blocks see many events for few pairs."""
+    """The median K between different events, which must be in a random order.
+
+    Small blocks see many events for few pairs. The overlap of mixed states is taken relative to
+    their purities, since loss lowers it however alike two events are.
+    """
     rows = rows[:SAMPLE]
     states, side = kernel.embed(rows), min(BLOCK, len(rows) // 2)
-    blocks = [
-        kernel.overlaps(states[start : start + side], states[start + side : start + 2 * side])
-        for start in range(0, len(rows) - 2 * side + 1, 2 * side)
-    ]
-    return float(np.median(blocks))
+
+    def block(start: int) -> Any:
+        left, right = states[start : start + side], states[start + side : start + 2 * side]
+        if kernel.has_unit_diagonal:
+            return kernel.overlaps(left, right)
+        roots = [np.sqrt(kernel.overlaps(own, own, True).diagonal()) for own in (left, right)]
+        return kernel.overlaps(left, right, True) / np.outer(*roots)
+
+    return float(np.median([block(at) for at in range(0, len(rows) - 2 * side + 1, 2 * side)]))
 
 
 def auto_scale(kernel: Any, rows: np.ndarray, median: float = MEDIAN_K) -> float:
@@ -57,7 +67,9 @@ def auto_scale(kernel: Any, rows: np.ndarray, median: float = MEDIAN_K) -> float
     bracket in case it does not. A circuit too small to fall that far goes most of the way to
     its floor.
     """
-    low, high, scale = 0.0, np.inf, 0.2 / np.sqrt(rows.shape[1])
+    spread = np.sqrt(rows[:SAMPLE].var(axis=0, dtype=float).mean()) or 1
+    unit = 10.0 ** int(np.log10(spread))  # 1 for standardised features
+    low, high, scale = 0.0, np.inf, 0.2 / np.sqrt(rows.shape[1]) / unit
     floor = 1.0
     for _ in range(30):
         found = median_overlap(kernel, rows * np.float32(scale))
@@ -69,7 +81,7 @@ def auto_scale(kernel: Any, rows: np.ndarray, median: float = MEDIAN_K) -> float
         scale *= min(ratio, 10)
         if not low < scale < high:
             scale = (low + high) / 2
-        if low > 1e3:
+        if low * unit > 1e3:
             break
     if median < floor < 0.9:
         return auto_scale(kernel, rows, floor + 0.2 * (1 - floor))

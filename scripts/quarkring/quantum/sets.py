@@ -107,8 +107,12 @@ class SetKernel(Kernel):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         median: float = MEDIAN_K,
+        shuffle: bool = True,
     ) -> Self:
-        """A copy with the scale of its `kernel`, and its `landmarks`, chosen from these rows."""
+        """A copy with the scale of its `kernel`, and its `landmarks`, chosen from these rows.
+
+        Tracks are drawn at random, whatever `shuffle` says.
+        """
         charges, tracks = self._split(as_rows(X))
         random, twin = np.random.default_rng(self.random_state), self.__sklearn_clone__()
         counted, scale = np.ndim(self.landmarks) == 0 and self.is_linear, self.kernel.scale
@@ -117,7 +121,7 @@ class SetKernel(Kernel):
             twin.landmarks = sample_tracks(charges, tracks, self.landmarks, random)
         sample = sample_tracks(charges, tracks, SAMPLE, random)
         if not isinstance(scale, str) or scale != "trained":
-            twin.kernel = self.kernel.fitted(sample, median=median)
+            twin.kernel = self.kernel.fitted(sample, median=median, shuffle=False)
             return twin
         learning = charges, tracks, y, sample_weight, self.signed
         seed, ideal = int(random.integers(2**31)), self.kernel.ideal()

@@ -63,7 +63,7 @@ def fit_inputs(dataset: Dataset, settings: Mapping[str, Any]) -> dict[str, np.nd
         rows = dataset.rows("train", 0, min(settings["events"], MOST_ROWS))
     kernel = make_kernel(settings["kernel"] | {"scale": settings["scale"]}, state)
     seen = KernelInputs(projection, encoding, bool(sets))(rows.features)
-    kernel = kernel.fitted(seen, rows.label, rows.weight, settings["median"])
+    kernel = kernel.fitted(seen, rows.label, rows.weight, settings["median"], shuffle=False)
     scale = np.array(kernel.kernel.scale if sets else kernel.scale)
     if sets and sets["landmarks"]:
         state["sets/landmarks"] = (kernel.landmarks * scale).astype(np.float32)

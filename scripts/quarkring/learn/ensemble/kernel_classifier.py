@@ -82,7 +82,8 @@ class KernelClassifier(BinaryClassifier):
 
     def _fitted_kernel(self, rows: np.ndarray, label: np.ndarray, weight: np.ndarray) -> Kernel:
         if isinstance(self.kernel, Kernel):  # a copy, so that changing it changes no fitted model
-            return self.kernel.fitted(rows, label, weight)
+            used = slice(None) if weight.all() else weight > 0
+            return self.kernel.fitted(rows[used], label[used], weight[used])
         if self.kernel == "precomputed":
             return _Function(_look_up)
         if not callable(self.kernel):
