@@ -9,6 +9,7 @@ from qiskit.quantum_info import Statevector
 from scipy.linalg import sqrtm
 from sklearn.datasets import load_iris
 from sklearn.decomposition import KernelPCA
+from sklearn.exceptions import NotFittedError
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import accuracy_score, roc_auc_score
@@ -19,9 +20,11 @@ from sklearn.svm import SVC
 from quarkring import (
     VQC,
     BoostedEnsemble,
+    CircuitKernel,
     GaussianKernel,
     KernelSVC,
     QubitKernel,
+    SetKernel,
     UserError,
     kernel_report,
 )
@@ -52,6 +55,42 @@ def test_a_changed_kernel_forgets_the_states_of_single_rows():
     kernel = GaussianKernel()
     kernel(X[0], X[1])
     assert kernel.set_params(beta=1)(X[0], X[1]) == pytest.approx(rbf_kernel(X, gamma=1)[0, 1])
+
+
+def test_so_does_one_whose_circuit_or_inner_kernel_changes_in_place():
+    circuit, events = reuploading()["feature_map"], np.insert(X[:2], 0, 1, axis=1)
+    inner = CircuitKernel(circuit)
+    for change in (lambda: None, lambda: circuit.rx(circuit.parameters[0], 0)):
+        change()
+        assert inner(X[0], X[1]) == pytest.approx(inner(X[:2])[0, 1], abs=1e-5)
+    sets = SetKernel(inner, landmarks=X[:2], slots=1)
+    for change in (lambda: None, lambda: inner.set_params(scale=2)):
+        change()
+        assert sets(events[0], events[1]) == pytest.approx(inner(X[:2])[0, 1], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: SetKernel("rbf"), "one of our kernels"),
+        (lambda: kernel_report("rbf", X, Y), "a function of two arrays"),
+        (lambda: kernel_report(lambda a, b: np.nan, X, Y), "finite number for each pair"),
+        (lambda: kernel_report(GaussianKernel(), X, X[:, 0]), "continuous"),
+        (lambda: KernelSVC(GaussianKernel()).fit(IRIS, SPECIES, SPECIES > 1), "weights of 0"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(UserError, match=message):
+        call()
+
+
+def test_a_new_fit_keeps_nothing_of_the_old_one():
+    svm = KernelSVC(GaussianKernel()).fit(X, Y)
+    assert not hasattr(svm.fit(IRIS, SPECIES), "support_")
+    with pytest.raises(UserError):
+        svm.set_params(kernel__beta=[1]).fit(X, Y)
+    with pytest.raises(NotFittedError):
+        svm.predict(X)
 
 
 def test_three_classes_are_told_apart_as_libsvm_does():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_X_y
+from sklearn.utils.multiclass import type_of_target
 
 from quarkring.errors import UserError, check_count
 from quarkring.quantum.kernel import Kernel
@@ -36,6 +37,10 @@ def kernel_report(kernel: Any, X: ArrayLike, y: ArrayLike, rows: int = 500) -> K
     sets of rows. One whose scale is still to be trained learns it from the other rows."""
     check_count("rows", rows, least=4, most=5000)
     features, labels = check_X_y(X, y, dtype=[np.float64, np.float32], ensure_min_samples=4)
+    if type_of_target(labels) == "continuous":
+        raise UserError("A kernel's alignment needs classes, and y has continuous values.")
+    if not callable(kernel):
+        raise UserError(f"kernel is {kernel!r}; give one of ours, or a function of two arrays.")
     classes, label = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise UserError("A kernel's alignment needs rows of two or more classes.")
@@ -47,7 +52,9 @@ def kernel_report(kernel: Any, X: ArrayLike, y: ArrayLike, rows: int = 500) -> K
         others = order[rows:] if trained else order
         kernel = kernel.fitted(features[others], label[others])
     sample, label = features[order[:rows]], label[order[:rows]]
-    gram = np.asarray(kernel(sample, sample), float)
+    gram = np.array(kernel(sample, sample), float)
+    if gram.shape != (len(sample),) * 2 or not np.isfinite(gram).all():
+        raise UserError("The kernel must give a finite number for each pair of rows.")
     gram /= gram.diagonal().mean() or 1
     distances = euclidean_distances(sample.astype(float), squared=True)
     distances /= distances.mean() or 1

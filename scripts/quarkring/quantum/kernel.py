@@ -214,7 +214,7 @@ class Kernel(ABC):
         """Each row's state is remembered, since a matrix of pairs asks for it many times."""
         if len(x) != len(y):
             raise UserError(f"X has {len(x)} features and Y has {len(y)}.")
-        known, states = vars(self).setdefault("_states", {}), []
+        known, states = self._remembered(len(x)), []
         for row in (x, y):
             if (state := known.get(key := (row.dtype.char, row.tobytes()))) is None:
                 state = self.embed(as_rows(row[None]), double=True)
@@ -225,6 +225,16 @@ class Kernel(ABC):
         if states[0] is states[1] and self.has_unit_diagonal:
             return 1.0
         return float(self.overlaps(states[0], states[1], double=True)[0, 0])
+
+    def _remembered(self, features: int) -> dict[Any, Any]:
+        """What was computed for such rows. It is a new dict once the kernel has changed."""
+        known: dict[Any, Any] = vars(self).setdefault("_states", {})
+        return known
+
+    def _forget_unless_from(self, source: object) -> None:
+        """For a part of the kernel that can change in place, and then gives another `source`."""
+        if vars(self).get("_source") is not source:
+            vars(self).update(_source=source, _states={})
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_"):

@@ -136,17 +136,27 @@ class SetKernel(Kernel):
     def ideal(self) -> Self:
         return replace(self, kernel=self.kernel.ideal())
 
-    def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The charges [event, slot], and the features [event, slot, feature]."""
-        if not isinstance(self.kernel, Kernel) or isinstance(self.kernel, SetKernel):
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "kernel" and (not isinstance(value, Kernel) or isinstance(value, SetKernel)):
             raise UserError("A SetKernel takes one of our kernels, such as GaussianKernel().")
+        super().__setattr__(name, value)
+
+    def _remembered(self, features: int) -> dict[Any, Any]:
+        self._forget_unless_from(self.kernel._remembered(self._track_features(features)))
+        return super()._remembered(features)
+
+    def _track_features(self, width: int) -> int:
         check_count("slots", self.slots)
-        if rows.shape[1] % self.slots or rows.shape[1] == self.slots:
+        if width % self.slots or width == self.slots:
             raise UserError(
-                f"A row of {rows.shape[1]} numbers is not {self.slots} slots, each of a charge and "
+                f"A row of {width} numbers is not {self.slots} slots, each of a charge and "
                 "some features. Make the rows with TrackSets, or set slots."
             )
-        table = rows.reshape(len(rows), self.slots, -1)
+        return width // self.slots - 1
+
+    def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The charges [event, slot], and the features [event, slot, feature]."""
+        table = rows.reshape(len(rows), self.slots, 1 + self._track_features(rows.shape[1]))
         return table[:, :, 0] if self.signed else np.abs(table[:, :, 0]), table[:, :, 1:]
 
     def _sets(self, rows: np.ndarray, double: bool) -> _Sets:
@@ -163,7 +173,7 @@ class SetKernel(Kernel):
     def _embed(self, rows: np.ndarray, double: bool = False) -> Any:
         if not self.is_linear:
             return self._sets(rows, double)
-        landmarks, whitening = self._basis(rows.shape[1] // self.slots - 1, double)
+        landmarks, whitening = self._basis(self._track_features(rows.shape[1]), double)
 
         def project(events: slice) -> np.ndarray:
             sets = self._sets(rows[events], double)
@@ -179,11 +189,7 @@ class SetKernel(Kernel):
                 "The landmarks are chosen from training rows. Use the kernel in KernelSVC or "
                 "BoostedEnsemble, take kernel.fitted(X, y), or set landmarks to None."
             )
-        known = vars(self).setdefault("_states", {})
-        if known.get("of") != (parameters := repr(self.kernel.get_params())):
-            known.clear()
-            known["of"] = parameters
-        points = as_rows(self.landmarks)
+        known, points = self._remembered(self.slots * (1 + features)), as_rows(self.landmarks)
         if points.shape[1] != features:
             raise UserError(
                 f"The landmarks have {points.shape[1]} features, and a track {features}."

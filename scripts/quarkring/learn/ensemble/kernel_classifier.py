@@ -17,6 +17,8 @@ from quarkring.learn.classifier import BinaryClassifier, checked_weights
 from quarkring.quantum.kernel import Kernel
 from quarkring.quantum.sampler_jobs import keeping_finished_jobs
 
+_FITTED = ("_pairs", "_predictor")  # a fit that has finished leaves one of these
+
 
 @dataclass
 class _Function(Kernel):
@@ -54,11 +56,15 @@ class KernelClassifier(BinaryClassifier):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> bool:
         """With more than two classes, fit a copy to each pair of them, as `SVC` does."""
+        for name in [name for name in vars(self) if name.endswith("_") or name in _FITTED]:
+            delattr(self, name)  # of an earlier fit, which may have had other classes
         rows, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
         check_classification_targets(labels)
-        weight, self._pairs = checked_weights(sample_weight, len(rows)), None
+        weight = checked_weights(sample_weight, len(rows))
         if len(np.unique(labels)) <= 2:
             return False
+        if len(weightless := np.setdiff1d(labels, labels[weight > 0])) > 1:
+            raise UserError(f"The classes {weightless} have only weights of 0; remove their rows.")
         with config_context(enable_metadata_routing=True):
             wrapper = OneVsOneClassifier(clone(self).set_fit_request(sample_weight=True))
             self._pairs = wrapper.fit(rows, labels, sample_weight=weight)
@@ -101,6 +107,9 @@ class KernelClassifier(BinaryClassifier):
         if rows.shape[0] != rows.shape[1]:
             raise UserError(f"A precomputed kernel must be square, not {rows.shape}.")
         return rows if len(chosen) == len(rows) else rows[np.ix_(chosen, chosen)], chosen
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name in vars(self) for name in _FITTED)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -26,6 +26,7 @@ class GaussianStateKernel(Kernel):
     `state(x)` takes one row and returns `(means, covariance)` as thewalrus builds them, in the
     order x₀ … xₙ₋₁, p₀ … pₙ₋₁ and with this `hbar`. For pure states K is their fidelity. A mixed
     state, as loss makes, has its purity on the diagonal, which is what a swap test measures.
+    States are remembered, so `state` must depend only on its row: for other gates, set a new one.
     The other arguments are those of `CircuitKernel`.
     """
 
@@ -64,7 +65,10 @@ class GaussianStateKernel(Kernel):
         if not callable(self.state):
             raise UserError("state must be a function from one row to (means, covariance).")
         given = self.state(row.astype(float))
-        parts = list(map(np.asarray, given)) if isinstance(given, tuple | list) else []
+        try:
+            parts = list(map(np.asarray, given)) if isinstance(given, tuple | list) else []
+        except ValueError:
+            raise UserError("The state's means or covariance has rows of unequal length.") from None
         size = parts[0].size if parts else 0
         if [part.shape for part in parts] != [(size,), (size, size)] or size % 2 or not size:
             found = (

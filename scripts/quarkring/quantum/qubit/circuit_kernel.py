@@ -180,6 +180,10 @@ class CircuitKernel(QubitCircuitKernel):
     scale: Any = 1.0
     dtype: Any = "float32"
 
+    def _remembered(self, features: int) -> dict[Any, Any]:
+        self._forget_unless_from(self._feature_map(features))
+        return super()._remembered(features)
+
     def _feature_map(self, features: int) -> FeatureMap:
         known = self.__dict__.get("_map")
         if known is None or known.circuit != self.circuit:
