@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from qiskit.circuit import ParameterVector, QuantumCircuit
+from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
+from qiskit.circuit.library import real_amplitudes
 from qiskit.primitives import StatevectorSampler
 from qiskit.quantum_info import Statevector
 from scipy.linalg import sqrtm
@@ -138,6 +139,23 @@ def test_the_features_in_an_ansatz_are_not_trained():
         VQC(ansatz=own["ansatz"]).fit(X[:, :1], Y)
     with pytest.raises(UserError, match="Trained parameters go in the ansatz"):
         VQC(feature_map=whole).fit(X, Y)
+
+
+@pytest.mark.parametrize("name", ["θ", "x"])
+def test_a_vector_that_is_part_features_and_part_weights_is_refused(name):
+    feature_map, ansatz = (real_amplitudes(1, reps=n, parameter_prefix=name) for n in (1, 3))
+    with pytest.raises(UserError, match="different names"):
+        VQC(feature_map=feature_map, ansatz=ansatz).fit(X, Y)
+
+
+def test_an_angle_may_be_a_weight_times_a_feature():
+    own = reuploading()
+    own["ansatz"].ry(Parameter("w") * own["feature_map"].parameters[0] + Parameter("b"), 0)
+    vqc = VQC(**own, shots=None, optimizer="lbfgs", max_iter=5).fit(X, Y)
+    weights = np.linspace(0.3, 2, 5)
+    fast, aer = (vqc.model_.batch(X[:3], name).gradients(weights) for name in ("fast", "reference"))
+    for ours, theirs in zip(fast, aer, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 @pytest.mark.parametrize("noise", [None, "lima"])

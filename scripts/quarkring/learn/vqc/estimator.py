@@ -13,7 +13,7 @@ from quarkring.learn.classifier import BinaryClassifier
 from quarkring.learn.vqc.optimisers import Minimiser
 from quarkring.learn.vqc.readout import Loss, Readout, fitted_loss, raw_loss
 from quarkring.learn.vqc.spec import VQCSpec
-from quarkring.quantum.qubit.variational import VariationalCircuit, check_no_inputs
+from quarkring.quantum.qubit.variational import VariationalCircuit, check_weights
 from quarkring.quantum.sampler_jobs import keeping_finished_jobs
 from quarkring.quantum.shots import draw_seed, row_seeds, sample
 
@@ -85,8 +85,8 @@ class VQC(BinaryClassifier):
         if self.sampler is not None and spec.optimizer == "lbfgs":
             raise UserError('lbfgs needs exact probabilities; with a sampler, use "cobyla".')
         rows, label, weight = self._training_set(X, y, sample_weight)
-        if self.ansatz is not None and self.feature_map is None:
-            check_no_inputs(self.ansatz)
+        if self.ansatz is not None:
+            check_weights(self.ansatz, self.feature_map)
         self.model_ = self._model()
         self.seed_ = draw_seed(self.random_state)
         random = np.random.default_rng(self.seed_)

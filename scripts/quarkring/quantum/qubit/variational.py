@@ -1,5 +1,6 @@
 """The circuit of the variational classifier, and its probability of reading 1 on qubit 0."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -17,6 +18,11 @@ from quarkring.quantum.qubit import amplitudes
 from quarkring.quantum.qubit.circuits import check_qubits, to_basis_gates
 from quarkring.quantum.qubit.program import Program
 from quarkring.quantum.qubit.simulator import Batch
+
+_FEATURE_NAME = re.compile(r"(x|inputs?|data|features?)(_?\d+|\[\d+\])?", re.IGNORECASE)
+# Shifts of a weight. Any is exact where each weight is the angle of one rotation. Otherwise a small
+# one, though well above the simulator's rounding, makes the same formula a finite difference.
+EXACT_SHIFT, FLOAT64_SHIFT, FLOAT32_SHIFT = np.pi / 2, 1e-4, 4e-3
 
 
 def entangling_layers(qubits: int, layers: int) -> QuantumCircuit:
@@ -42,13 +48,23 @@ def _checked_map(feature_map: QuantumCircuit, features: int) -> QuantumCircuit:
     return circuit.assign_parameters(list(ParameterVector("x", features)))
 
 
-def check_no_inputs(ansatz: QuantumCircuit) -> None:
-    """Qiskit's feature maps call the features x, so these are most likely not meant as weights."""
-    names = {each.name.partition("[")[0] for each in to_basis_gates(ansatz).parameters}
-    if "x" in names and len(names) > 1:
+def check_weights(ansatz: QuantumCircuit, feature_map: QuantumCircuit | None) -> None:
+    """Refuse an ansatz whose names leave it unclear which of its parameters are trained."""
+    own, data = (
+        set() if circuit is None else {each.name for each in to_basis_gates(circuit).parameters}
+        for circuit in (ansatz, feature_map)
+    )
+    vectors = {name.partition("[")[0] for name in own & data if "[" in name}
+    if mixed := sorted(name for name in own - data if name.partition("[")[0] in vectors):
         raise UserError(
-            "The ansatz has parameters x beside others, and all of them would be trained. If x are "
-            "the features, also give a feature_map with those parameters; otherwise rename them."
+            f"The ansatz's {mixed[0]} would be trained, while others of that name would take the "
+            "features, as in the feature map. Give the weights and the features different names."
+        )
+    doubtful = sorted(filter(_FEATURE_NAME.fullmatch, own - data))
+    if doubtful and len(doubtful) < len(own):
+        raise UserError(
+            f"The ansatz's {doubtful[0]} is named like a feature, and would be trained. If it is "
+            "one, also give a feature_map with a parameter of that name; otherwise rename it."
         )
 
 
@@ -131,12 +147,20 @@ class VariationalCircuit:
         return self.ansatz.assign_parameters(same, strict=False)
 
     @cached_property
+    def _mixes_angles(self) -> bool:
+        """Whether an angle depends both on features and on weights, as w·x does."""
+        angles = (angle for gate in self.ansatz.data for angle in gate.params)
+        inputs, used = set(self.inputs), (getattr(angle, "parameters", set()) for angle in angles)
+        return any(own & inputs and own - inputs for own in used)
+
+    @cached_property
     def _program(self) -> Program:
         if not self.by_angle:  # the simulator starts from the amplitudes themselves
             return Program(self.ansatz, [], self.weights)
-        return Program(
-            self.encoder.compose(self.with_features()), self.encoder.parameters, self.weights
-        )
+        whole = self.encoder.compose(self.with_features())
+        if self._mixes_angles:  # the weights then come with each row
+            return Program(whole, [*self.encoder.parameters, *self.weights])
+        return Program(whole, self.encoder.parameters, self.weights)
 
     @cached_property
     def experiment(self) -> Experiment:
@@ -162,21 +186,28 @@ class VariationalCircuit:
         """
         check_choice("engine", engine, ENGINES)
         again = rows if self.inputs else rows[:1, :0]
+        shift = FLOAT64_SHIFT if self.own_ansatz else EXACT_SHIFT
         if self.sampler is not None:
             run = partial(self.experiment.by_sampler, self.sampler, shots, self._encoded(rows))
-            return _Remote(run, again, self.own_ansatz)
+            return _Remote(run, again, shift)
         if engine == "reference":
             run = partial(self.experiment.by_aer, self._encoded(rows))
-            return _Remote(run, again, self.own_ansatz)
+            return _Remote(run, again, shift)
         if self.noise is not None and self.inputs:
             noisy, states = self._noisy, self._noisy.states(rows)
             return _Remote(
                 lambda second: np.einsum("ij,ij->i", states, noisy.observables(second)).clip(0, 1),
                 again,
-                self.own_ansatz,
+                shift,
             )
         if self.noise is not None:
             return _Noisy(self._noisy, self._encoded(rows))
+        if self._mixes_angles:
+            return _Remote(
+                lambda values: 1 - Batch(self._program, values).probabilities(np.empty(0)),
+                rows,
+                FLOAT32_SHIFT,
+            )
         initial = None if self.by_angle else amplitudes.normalised(rows, self.qubits)
         return Batch(self._program, rows, initial)
 
@@ -188,12 +219,9 @@ class _Remote:
     """
 
     def __init__(
-        self, zeros: Callable[[np.ndarray], np.ndarray], inputs: np.ndarray, own_ansatz: bool
+        self, zeros: Callable[[np.ndarray], np.ndarray], inputs: np.ndarray, shift: float
     ) -> None:
-        self.zeros, self.inputs = zeros, inputs
-        # Any shift is exact where each weight is the angle of one rotation. Otherwise a small one
-        # makes the same formula a finite difference.
-        self.shift = 1e-4 if own_ansatz else np.pi / 2
+        self.zeros, self.inputs, self.shift = zeros, inputs, shift
 
     def probabilities(self, weights: np.ndarray) -> np.ndarray:
         return 1 - self.zeros(np.hstack([self.inputs, np.tile(weights, (len(self.inputs), 1))]))
