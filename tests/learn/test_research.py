@@ -1,5 +1,8 @@
 """Kernels in the rest of scikit-learn, more classes, re-uploading, reports and sampler jobs."""
 
+import threading
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +32,7 @@ from quarkring import (
     UserError,
     kernel_report,
 )
+from quarkring.fast.threads import parallel_map
 from quarkring.learn.kernel_report import geometric_difference
 from quarkring.quantum import sampler_jobs
 from quarkring.tagging.classification import classification_scores
@@ -198,6 +202,37 @@ def test_sampler_jobs_are_split_and_survive_a_failure(monkeypatch):
     assert sum(sampler.executions) == 55 * 100
     svm.fit(X[:10], Y[:10])
     assert sum(sampler.executions) == 2 * 55 * 100
+
+
+def test_an_unseeded_vqc_resumes_after_a_failure():
+    vqc = VQC(1, max_iter=10, shots=10, sampler=(sampler := FailingSampler()))
+    with pytest.raises(RuntimeError, match="has failed"):
+        vqc.fit(X[:4, :1], [0, 1, 0, 1])
+    assert vqc.fit(X[:4, :1], [0, 1, 0, 1]).n_evaluations_ + 1 == len(sampler.executions)
+
+
+def test_work_in_other_threads_finishes_before_a_failure_is_raised():
+    started, finished = threading.Event(), []
+
+    def work(piece):
+        if not piece:
+            started.wait(5)
+            raise RuntimeError("The job has failed.")
+        started.set()
+        time.sleep(0.05)
+        finished.append(piece)
+
+    with pytest.raises(RuntimeError, match="has failed"):
+        parallel_map(work, [0, 1], threads=2)
+    assert finished == [1]
+
+
+def test_landmarks_allow_for_a_samplers_own_number_of_shots():
+    def gram(shots):
+        kernel = QubitKernel(1, 2, shots=shots, sampler=StatevectorSampler(default_shots=9, seed=1))
+        return SetKernel(kernel, X[:6], slots=1)(np.insert(X[:2], 0, 1, axis=1))
+
+    np.testing.assert_array_equal(gram(None), gram(9))
 
 
 def test_the_report_knows_an_rbf_kernel_and_a_concentrated_one():

@@ -7,8 +7,8 @@ the numbers do not depend on it.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -75,6 +75,20 @@ class _SingleThreadedBlas:
                 shared.limit.restore_original_limits()
 
 
+def _in_threads(
+    work: Callable[[Piece], Any], pieces: Sequence[Piece], threads: int
+) -> Iterator[Any]:
+    """After a failure no piece starts, and those that run may finish, as a sampler's job should."""
+    futures = [_pool(threads, os.getpid()).submit(work, piece) for piece in pieces]
+    try:
+        yield from (future.result() for future in futures)
+    except BaseException as error:
+        running = [future for future in futures if not future.cancel()]
+        if isinstance(error, Exception):  # an interrupt does not wait
+            wait(running)
+        raise
+
+
 def parallel_map(
     work: Callable[[Piece], Any], pieces: Sequence[Piece], what: str = "", threads: int = 0
 ) -> list[Any]:
@@ -86,7 +100,7 @@ def parallel_map(
         threads = threads or allowed
         nested = threading.current_thread().name.startswith("quarkring")
         alone = nested or threads == 1 or len(pieces) < 2
-        results = (map if alone else _pool(threads, os.getpid()).map)(work, pieces)
+        results = map(work, pieces) if alone else _in_threads(work, pieces, threads)
         if what and len(pieces) > 1:
             return list(progress(results, what=what, unit="blocks", total=len(pieces)))
         return list(results)

@@ -43,12 +43,16 @@ def keeping_finished_jobs() -> Iterator[None]:
                 _finished.clear()
 
 
+def default_shots(sampler: Any) -> int:
+    options = getattr(sampler, "options", None)
+    own = getattr(sampler, "default_shots", None) or getattr(options, "default_shots", None)
+    return own if isinstance(own, int) else USUAL_SHOTS
+
+
 @keeping_finished_jobs()
 def share_of_zeros(sampler: Any, circuit: Any, values: np.ndarray, shots: int | None) -> np.ndarray:
     """For each row of parameters, the share of shots in which the register `outcome` reads 0."""
-    options = getattr(sampler, "options", None)
-    own = getattr(sampler, "default_shots", None) or getattr(options, "default_shots", None)
-    each = shots or (own if isinstance(own, int) else USUAL_SHOTS)
+    each = shots or default_shots(sampler)
     if each >= MOST_EXECUTIONS:
         raise UserError(f"A sampler's job takes fewer than {MOST_EXECUTIONS:,} shots; lower shots.")
     gates = [(op.name, list(map(circuit.find_bit, op.qubits)), op.params) for op in circuit.data]

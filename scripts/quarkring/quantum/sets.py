@@ -12,6 +12,7 @@ from quarkring.fast.threads import parallel_map, slices
 from quarkring.quantum.kernel import Kernel, as_rows
 from quarkring.quantum.limits import LANDMARKS, MAX_LANDMARKS, MEDIAN_K
 from quarkring.quantum.relevance import learn_scales, sample_tracks
+from quarkring.quantum.sampler_jobs import default_shots
 from quarkring.quantum.scale import SAMPLE, chosen_scale, like_coherent
 
 SLOTS = 10  # as the Belle II layouts have
@@ -199,7 +200,9 @@ class SetKernel(Kernel):
             states = ideal.embed(points, double=True)
             values, vectors = np.linalg.eigh(ideal.overlaps(states, states, True))
             # Directions with a smaller eigenvalue than this would carry mostly shot noise.
-            noise = np.sqrt(len(points) / self.kernel.shots) if self.kernel.shots else 0
+            sampler = getattr(self.kernel, "sampler", None)
+            shots = self.kernel.shots or (None if sampler is None else default_shots(sampler))
+            noise = np.sqrt(len(points) / shots) if shots else 0
             # The symmetric root does not depend on which eigenvectors LAPACK happens to choose.
             known["whitening"] = vectors / np.sqrt(np.abs(values) + RIDGE + noise) @ vectors.T
         kind = np.float64 if double else self.matrix_type

@@ -88,7 +88,10 @@ class VQC(BinaryClassifier):
         if self.ansatz is not None:
             check_weights(self.ansatz, self.feature_map)
         self.model_ = self._model()
-        self.seed_ = draw_seed(self.random_state)
+        # After a failed job the same seed asks for the same circuits, which need not run again.
+        resumes = self.random_state is None and hasattr(self, "_unfinished_seed")
+        self.seed_: int = self._unfinished_seed if resumes else draw_seed(self.random_state)
+        self._unfinished_seed: int = self.seed_
         random = np.random.default_rng(self.seed_)
         batch = self.model_.batch(rows, self.engine, spec.shots)
         loss_of = fitted_loss if spec.readout == "fitted" else raw_loss
@@ -117,6 +120,7 @@ class VQC(BinaryClassifier):
             loss.readout,
             loss.cross_entropy,
         )
+        del self._unfinished_seed
         self.loss_curve_ = np.array(minimiser.history)
         self.n_iter_ = self.n_evaluations_ = len(minimiser.history)
         return self
