@@ -7,6 +7,7 @@ from running import ROOT, snakemake
 from sklearn.datasets import load_breast_cancer
 
 from quarkring import UserError, load_model, read_events
+from quarkring.tagging.events.files import BATCH_ROWS
 from quarkring.workflow.plan.targets import Plan
 
 TABLE = {"events": "cancer.csv", "label": "target", "features": "all"}
@@ -39,6 +40,20 @@ def test_patterns_take_the_columns_of_numbers(cancer):
     assert features("Mean *", "worst area") == [*cancer[:10], "worst area"]
     with pytest.raises(UserError, match="matches no column of numbers"):
         features("clin*")
+
+
+def test_row_numbers_are_no_features_but_particle_ids_and_sparse_columns_are(tmp_path):
+    rows = np.arange(BATCH_ROWS + 2)
+    numbering = {"Patient ID": 3 * rows, "PassengerId": 2 * rows, "sample": rows}
+    kept = {
+        "kaon_id": 1 / (2 + rows),
+        "p [GeV]": 1.0,
+        "late": np.where(rows < BATCH_ROWS, np.nan, 1),
+    }
+    pd.DataFrame(numbering | kept | {"y": rows % 2}).to_parquet(path := tmp_path / "table.parquet")
+    for pattern, expected in (("all", list(kept)), ("* [GeV]", ["p [GeV]"])):
+        frame = read_events(path, label="y", features=pattern)
+        assert list(frame.columns[: frame.columns.get_loc("flavour")]) == expected
 
 
 @pytest.mark.usefixtures("cancer")
