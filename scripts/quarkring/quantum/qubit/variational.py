@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import ParameterVector, QuantumCircuit
+from qiskit.circuit import ParameterExpression, ParameterVector, QuantumCircuit
 
 from quarkring.errors import UserError, check_choice, check_count
 from quarkring.quantum.kernel import ENGINES
@@ -150,7 +150,8 @@ class VariationalCircuit:
     def _mixes_angles(self) -> bool:
         """Whether an angle depends both on features and on weights, as w·x does."""
         angles = (angle for gate in self.ansatz.data for angle in gate.params)
-        inputs, used = set(self.inputs), (getattr(angle, "parameters", set()) for angle in angles)
+        inputs = set(self.inputs)
+        used = (angle.parameters for angle in angles if isinstance(angle, ParameterExpression))
         return any(own & inputs and own - inputs for own in used)
 
     @cached_property
