@@ -264,3 +264,9 @@ def test_accuracy_and_auc_are_scikit_learns_and_their_errors_cover():
     table = pd.DataFrame(found)
     for name in ("auc", "accuracy"):
         assert table[name].std() / table[f"{name}_err"].mean() == pytest.approx(1, abs=0.2)
+
+
+def test_a_perfect_auc_on_three_rare_rows_is_uncertain():
+    label = np.where(np.arange(100) < 3, 1, -1)
+    tags = {"flavour": label, "vote": label, "qr": label, "weight": 1.0, "event": range(100)}
+    assert classification_scores(pd.DataFrame(tags))["auc_err"] == pytest.approx(1 / 6)

@@ -20,15 +20,18 @@ def classification_scores(tags: pd.DataFrame) -> dict[str, float]:
     placement = np.where(positive, below[0][ranks], 1 - below[1][ranks])
     auc = within @ placement / 2
 
-    def error(shifts: np.ndarray) -> float:
-        by_event = np.bincount(tags["event"], shifts)
-        return float(np.sqrt(sampling_variance(by_event, len(by_event))))
+    event = tags["event"].to_numpy()
+    events = [len(np.unique(own)) for own in (event[positive], event[~positive])]
+
+    def error(shifts: np.ndarray, count: int) -> float:
+        return float(np.sqrt(sampling_variance(np.bincount(event, shifts), count)))
 
     return {
         "accuracy": accuracy,
-        "accuracy_err": error(weight * (right - accuracy) / weight.sum()),
+        "accuracy_err": error(weight * (right - accuracy) / weight.sum(), sum(events)),
         "auc": auc,
-        "auc_err": error(within * (placement - auc)),
+        # One event of the rarer class, ranked at random, would move a perfect AUC by this much.
+        "auc_err": error(within * (placement - auc), 2 * max(min(events), 1)),
         "recall_negative": recalls[0],
         "recall_positive": recalls[1],
         "share_positive": weight @ positive / weight.sum(),
