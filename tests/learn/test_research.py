@@ -1,14 +1,19 @@
 """Kernels in the rest of scikit-learn, more classes, re-uploading, reports and sampler jobs."""
 
+import threading
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
-from qiskit.circuit import ParameterVector, QuantumCircuit
+from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
+from qiskit.circuit.library import real_amplitudes
 from qiskit.primitives import StatevectorSampler
 from qiskit.quantum_info import Statevector
 from scipy.linalg import sqrtm
 from sklearn.datasets import load_iris
 from sklearn.decomposition import KernelPCA
+from sklearn.exceptions import NotFittedError
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import accuracy_score, roc_auc_score
@@ -19,12 +24,15 @@ from sklearn.svm import SVC
 from quarkring import (
     VQC,
     BoostedEnsemble,
+    CircuitKernel,
     GaussianKernel,
     KernelSVC,
     QubitKernel,
+    SetKernel,
     UserError,
     kernel_report,
 )
+from quarkring.fast.threads import parallel_map
 from quarkring.learn.kernel_report import geometric_difference
 from quarkring.quantum import sampler_jobs
 from quarkring.tagging.classification import classification_scores
@@ -52,6 +60,42 @@ def test_a_changed_kernel_forgets_the_states_of_single_rows():
     kernel = GaussianKernel()
     kernel(X[0], X[1])
     assert kernel.set_params(beta=1)(X[0], X[1]) == pytest.approx(rbf_kernel(X, gamma=1)[0, 1])
+
+
+def test_so_does_one_whose_circuit_or_inner_kernel_changes_in_place():
+    circuit, events = reuploading()["feature_map"], np.insert(X[:2], 0, 1, axis=1)
+    inner = CircuitKernel(circuit)
+    for change in (lambda: None, lambda: circuit.rx(circuit.parameters[0], 0)):
+        change()
+        assert inner(X[0], X[1]) == pytest.approx(inner(X[:2])[0, 1], abs=1e-5)
+    sets = SetKernel(inner, landmarks=X[:2], slots=1)
+    for change in (lambda: None, lambda: inner.set_params(scale=2)):
+        change()
+        assert sets(events[0], events[1]) == pytest.approx(inner(X[:2])[0, 1], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: SetKernel("rbf"), "one of our kernels"),
+        (lambda: kernel_report("rbf", X, Y), "a function of two arrays"),
+        (lambda: kernel_report(lambda a, b: np.nan, X, Y), "finite number for each pair"),
+        (lambda: kernel_report(GaussianKernel(), X, X[:, 0]), "continuous"),
+        (lambda: KernelSVC(GaussianKernel()).fit(IRIS, SPECIES, SPECIES > 1), "weights of 0"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(UserError, match=message):
+        call()
+
+
+def test_a_new_fit_keeps_nothing_of_the_old_one():
+    svm = KernelSVC(GaussianKernel()).fit(X, Y)
+    assert not hasattr(svm.fit(IRIS, SPECIES), "support_")
+    with pytest.raises(UserError):
+        svm.set_params(kernel__beta=[1]).fit(X, Y)
+    with pytest.raises(NotFittedError):
+        svm.predict(X)
 
 
 def test_three_classes_are_told_apart_as_libsvm_does():
@@ -101,6 +145,23 @@ def test_the_features_in_an_ansatz_are_not_trained():
         VQC(feature_map=whole).fit(X, Y)
 
 
+@pytest.mark.parametrize("name", ["θ", "x"])
+def test_a_vector_that_is_part_features_and_part_weights_is_refused(name):
+    feature_map, ansatz = (real_amplitudes(1, reps=n, parameter_prefix=name) for n in (1, 3))
+    with pytest.raises(UserError, match="different names"):
+        VQC(feature_map=feature_map, ansatz=ansatz).fit(X, Y)
+
+
+def test_an_angle_may_be_a_weight_times_a_feature():
+    own = reuploading()
+    own["ansatz"].ry(Parameter("w") * own["feature_map"].parameters[0] + Parameter("b"), 0)
+    vqc = VQC(**own, shots=None, optimizer="lbfgs", max_iter=5).fit(X, Y)
+    weights = np.linspace(0.3, 2, 5)
+    fast, aer = (vqc.model_.batch(X[:3], name).gradients(weights) for name in ("fast", "reference"))
+    for ours, theirs in zip(fast, aer, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
 @pytest.mark.parametrize("noise", [None, "lima"])
 def test_reuploading_layers_agree_with_aer(noise):
     vqc = VQC(2, reupload=True, noise=noise, max_iter=15).fit(X, Y)
@@ -143,6 +204,37 @@ def test_sampler_jobs_are_split_and_survive_a_failure(monkeypatch):
     assert sum(sampler.executions) == 2 * 55 * 100
 
 
+def test_an_unseeded_vqc_resumes_after_a_failure():
+    vqc = VQC(1, max_iter=10, shots=10, sampler=(sampler := FailingSampler()))
+    with pytest.raises(RuntimeError, match="has failed"):
+        vqc.fit(X[:4, :1], [0, 1, 0, 1])
+    assert vqc.fit(X[:4, :1], [0, 1, 0, 1]).n_evaluations_ + 1 == len(sampler.executions)
+
+
+def test_work_in_other_threads_finishes_before_a_failure_is_raised():
+    started, finished = threading.Event(), []
+
+    def work(piece):
+        if not piece:
+            started.wait(5)
+            raise RuntimeError("The job has failed.")
+        started.set()
+        time.sleep(0.05)
+        finished.append(piece)
+
+    with pytest.raises(RuntimeError, match="has failed"):
+        parallel_map(work, [0, 1], threads=2)
+    assert finished == [1]
+
+
+def test_landmarks_allow_for_a_samplers_own_number_of_shots():
+    def gram(shots):
+        kernel = QubitKernel(1, 2, shots=shots, sampler=StatevectorSampler(default_shots=9, seed=1))
+        return SetKernel(kernel, X[:6], slots=1)(np.insert(X[:2], 0, 1, axis=1))
+
+    np.testing.assert_array_equal(gram(None), gram(9))
+
+
 def test_the_report_knows_an_rbf_kernel_and_a_concentrated_one():
     report = kernel_report(GaussianKernel(scale="auto"), IRIS, SPECIES)
     assert report.geometric_difference < 1.2
@@ -172,3 +264,9 @@ def test_accuracy_and_auc_are_scikit_learns_and_their_errors_cover():
     table = pd.DataFrame(found)
     for name in ("auc", "accuracy"):
         assert table[name].std() / table[f"{name}_err"].mean() == pytest.approx(1, abs=0.2)
+
+
+def test_a_perfect_auc_on_three_rare_rows_is_uncertain():
+    label = np.where(np.arange(100) < 3, 1, -1)
+    tags = {"flavour": label, "vote": label, "qr": label, "weight": 1.0, "event": range(100)}
+    assert classification_scores(pd.DataFrame(tags))["auc_err"] == pytest.approx(1 / 6)

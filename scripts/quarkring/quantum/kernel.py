@@ -15,7 +15,7 @@ from quarkring.quantum._tiles import mirror
 from quarkring.quantum.limits import MAX_MEASURED_ROWS, MEDIAN_K
 from quarkring.quantum.relevance import learn_scales
 from quarkring.quantum.sampler_jobs import keeping_finished_jobs
-from quarkring.quantum.scale import chosen_scale
+from quarkring.quantum.scale import SAMPLE, chosen_scale
 from quarkring.quantum.shots import check_shots, draw_seed, row_seeds, sample
 
 ENGINES = ("fast", "reference")
@@ -38,7 +38,10 @@ def as_rows(X: ArrayLike) -> np.ndarray:
 
 def per_feature(name: str, value: Any, features: int) -> np.ndarray:
     """One number for each feature, from one for all or from one for each."""
-    numbers = np.asarray(value)
+    try:
+        numbers = np.asarray(value)
+    except ValueError:  # lists of unequal lengths
+        numbers = np.array(None)
     if numbers.dtype.kind not in "fiu" or not np.isfinite(numbers).all():
         raise UserError(f"{name} is {value!r}; it must be a number, or one for each feature.")
     if numbers.shape not in ((), (features,)):
@@ -152,11 +155,13 @@ class Kernel(ABC):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         median: float = MEDIAN_K,
+        shuffle: bool = True,
     ) -> Self:
         """A copy whose `scale`, if it is "auto" or "trained", is chosen from these training rows.
 
         "auto" is the one scale at which the `median` K between rows has that value. "trained" is a
-        scale for each feature, learnt from the two classes in `y`, with the same median.
+        scale for each feature, learnt from the classes in `y`, with the same median.
+        Rows that are in a random order already need no `shuffle`.
         """
         twin = self.__sklearn_clone__()
         if isinstance(self.scale, str):
@@ -165,6 +170,8 @@ class Kernel(ABC):
             if self.scale == "trained":
                 alone = np.ones((len(rows), 1), np.float32)
                 relevance, _ = learn_scales(alone, rows[:, None], y, sample_weight, odd=False)
+            if shuffle:  # neighbours in a sorted table are more alike than other pairs
+                rows = rows[np.random.default_rng(0).permutation(len(rows))[:SAMPLE]]
             twin.scale = chosen_scale(self.ideal(), rows, relevance, median)
         return twin
 
@@ -207,7 +214,7 @@ class Kernel(ABC):
         """Each row's state is remembered, since a matrix of pairs asks for it many times."""
         if len(x) != len(y):
             raise UserError(f"X has {len(x)} features and Y has {len(y)}.")
-        known, states = vars(self).setdefault("_states", {}), []
+        known, states = self._remembered(len(x)), []
         for row in (x, y):
             if (state := known.get(key := (row.dtype.char, row.tobytes()))) is None:
                 state = self.embed(as_rows(row[None]), double=True)
@@ -218,6 +225,16 @@ class Kernel(ABC):
         if states[0] is states[1] and self.has_unit_diagonal:
             return 1.0
         return float(self.overlaps(states[0], states[1], double=True)[0, 0])
+
+    def _remembered(self, features: int) -> dict[Any, Any]:
+        """What was computed for such rows. It is a new dict once the kernel has changed."""
+        known: dict[Any, Any] = vars(self).setdefault("_states", {})
+        return known
+
+    def _forget_unless_from(self, source: object) -> None:
+        """For a part of the kernel that can change in place, and then gives another `source`."""
+        if vars(self).get("_source") is not source:
+            vars(self).update(_source=source, _states={})
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_"):

@@ -12,6 +12,7 @@ from quarkring.fast.threads import parallel_map, slices
 from quarkring.quantum.kernel import Kernel, as_rows
 from quarkring.quantum.limits import LANDMARKS, MAX_LANDMARKS, MEDIAN_K
 from quarkring.quantum.relevance import learn_scales, sample_tracks
+from quarkring.quantum.sampler_jobs import default_shots
 from quarkring.quantum.scale import SAMPLE, chosen_scale, like_coherent
 
 SLOTS = 10  # as the Belle II layouts have
@@ -107,8 +108,12 @@ class SetKernel(Kernel):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         median: float = MEDIAN_K,
+        shuffle: bool = True,
     ) -> Self:
-        """A copy with the scale of its `kernel`, and its `landmarks`, chosen from these rows."""
+        """A copy with the scale of its `kernel`, and its `landmarks`, chosen from these rows.
+
+        Tracks are drawn at random, whatever `shuffle` says.
+        """
         charges, tracks = self._split(as_rows(X))
         random, twin = np.random.default_rng(self.random_state), self.__sklearn_clone__()
         counted, scale = np.ndim(self.landmarks) == 0 and self.is_linear, self.kernel.scale
@@ -117,7 +122,7 @@ class SetKernel(Kernel):
             twin.landmarks = sample_tracks(charges, tracks, self.landmarks, random)
         sample = sample_tracks(charges, tracks, SAMPLE, random)
         if not isinstance(scale, str) or scale != "trained":
-            twin.kernel = self.kernel.fitted(sample, median=median)
+            twin.kernel = self.kernel.fitted(sample, median=median, shuffle=False)
             return twin
         learning = charges, tracks, y, sample_weight, self.signed
         seed, ideal = int(random.integers(2**31)), self.kernel.ideal()
@@ -132,17 +137,27 @@ class SetKernel(Kernel):
     def ideal(self) -> Self:
         return replace(self, kernel=self.kernel.ideal())
 
-    def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The charges [event, slot], and the features [event, slot, feature]."""
-        if not isinstance(self.kernel, Kernel) or isinstance(self.kernel, SetKernel):
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "kernel" and (not isinstance(value, Kernel) or isinstance(value, SetKernel)):
             raise UserError("A SetKernel takes one of our kernels, such as GaussianKernel().")
+        super().__setattr__(name, value)
+
+    def _remembered(self, features: int) -> dict[Any, Any]:
+        self._forget_unless_from(self.kernel._remembered(self._track_features(features)))
+        return super()._remembered(features)
+
+    def _track_features(self, width: int) -> int:
         check_count("slots", self.slots)
-        if rows.shape[1] % self.slots or rows.shape[1] == self.slots:
+        if width % self.slots or width == self.slots:
             raise UserError(
-                f"A row of {rows.shape[1]} numbers is not {self.slots} slots, each of a charge and "
+                f"A row of {width} numbers is not {self.slots} slots, each of a charge and "
                 "some features. Make the rows with TrackSets, or set slots."
             )
-        table = rows.reshape(len(rows), self.slots, -1)
+        return width // self.slots - 1
+
+    def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The charges [event, slot], and the features [event, slot, feature]."""
+        table = rows.reshape(len(rows), self.slots, 1 + self._track_features(rows.shape[1]))
         return table[:, :, 0] if self.signed else np.abs(table[:, :, 0]), table[:, :, 1:]
 
     def _sets(self, rows: np.ndarray, double: bool) -> _Sets:
@@ -159,7 +174,7 @@ class SetKernel(Kernel):
     def _embed(self, rows: np.ndarray, double: bool = False) -> Any:
         if not self.is_linear:
             return self._sets(rows, double)
-        landmarks, whitening = self._basis(rows.shape[1] // self.slots - 1, double)
+        landmarks, whitening = self._basis(self._track_features(rows.shape[1]), double)
 
         def project(events: slice) -> np.ndarray:
             sets = self._sets(rows[events], double)
@@ -175,11 +190,7 @@ class SetKernel(Kernel):
                 "The landmarks are chosen from training rows. Use the kernel in KernelSVC or "
                 "BoostedEnsemble, take kernel.fitted(X, y), or set landmarks to None."
             )
-        known = vars(self).setdefault("_states", {})
-        if known.get("of") != (parameters := repr(self.kernel.get_params())):
-            known.clear()
-            known["of"] = parameters
-        points = as_rows(self.landmarks)
+        known, points = self._remembered(self.slots * (1 + features)), as_rows(self.landmarks)
         if points.shape[1] != features:
             raise UserError(
                 f"The landmarks have {points.shape[1]} features, and a track {features}."
@@ -189,7 +200,9 @@ class SetKernel(Kernel):
             states = ideal.embed(points, double=True)
             values, vectors = np.linalg.eigh(ideal.overlaps(states, states, True))
             # Directions with a smaller eigenvalue than this would carry mostly shot noise.
-            noise = np.sqrt(len(points) / self.kernel.shots) if self.kernel.shots else 0
+            sampler = getattr(self.kernel, "sampler", None)
+            shots = self.kernel.shots or (None if sampler is None else default_shots(sampler))
+            noise = np.sqrt(len(points) / shots) if shots else 0
             # The symmetric root does not depend on which eigenvectors LAPACK happens to choose.
             known["whitening"] = vectors / np.sqrt(np.abs(values) + RIDGE + noise) @ vectors.T
         kind = np.float64 if double else self.matrix_type
