@@ -32,7 +32,9 @@ tagging:
   friend_tree: false     # also write the tags as a ROOT friend tree
   check_inputs: true     # refuse to tag a file that is grossly unlike the training events
   run: [gaussian, gaussian_deep, qubit, gaussian_tracks, tracks, bdt, dnn]  # the models to train
-  run_on_tables: [gaussian, gaussian_deep, qubit, svm, bdt, dnn]  # the default run, with `features`
+  on_tables:             # the defaults that differ when `features` is set
+    run: [gaussian, gaussian_deep, qubit, svm, bdt, dnn]
+    models: {gaussian: {vote: margin}, gaussian_deep: {vote: margin}, qubit: {vote: margin}}
   models:
     gaussian:
       kernel: {map: gaussian, depth: 1, scale: auto}  # auto scales inputs to a median K of 0.25

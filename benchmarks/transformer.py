@@ -14,6 +14,7 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,7 +40,7 @@ class Settings:
     epochs: int = 8
 
 
-SEARCH = {
+SEARCH: dict[str, Any] = {
     "weight_decay": [0.5],
     "learning_rate": [0.008],
     "blocks": [2],

@@ -16,6 +16,7 @@ PACKAGES = {
     "svm": "learn.baselines.svm",
     "mlp": "learn.baselines.mlp",
 }
+EXPORTED = "tracks, bdt, mlp, and ensembles on the exact Gaussian kernel of depth 1"  # to ONNX
 DEFAULT_TYPE = "ensemble"
 # With `use_tracks`, this module's model gives a baseline the inputs of the track tagger.
 _TRACK_INPUTS = "quarkring.tagging.track_tagger.baselines"

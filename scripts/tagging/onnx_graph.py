@@ -11,7 +11,7 @@ CHECKED_EVENTS = 2000
 
 
 def main(job: Job) -> None:
-    (path,) = [*job.input.trained_model, *job.input.saved_model]
+    path = (job.input.trained_model or job.input.saved_model)[0]
     model, datasets = load_model(path), list(map(Dataset, job.input.dataset))
     events = datasets[0].rows("test", 0, CHECKED_EVENTS).features if datasets else None
     job.output.check.write_text(json.dumps(model.to_onnx(job.output.graph, events), indent=1))

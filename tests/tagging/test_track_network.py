@@ -1,5 +1,6 @@
 """The parts of the track tagger, each against something that shares no code with it."""
 
+from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from track_samples import DEEP, toy_events
 
 from quarkring.learn.track_names import track_features
 from quarkring.quantum.gaussian.landmarks import Landmarks
-from quarkring.tagging.track_tagger.context import CONTEXT, describe
+from quarkring.tagging.track_tagger.context import CONTEXT, OWN, describe
 from quarkring.tagging.track_tagger.encoding import TrackEncoding
 from quarkring.tagging.track_tagger.network import Network
 
@@ -121,7 +122,11 @@ def test_context_against_four_vectors():
         "kaon": [0, 0, 1],
         "dz": [0, 0.03, 0.03],
     }
-    found = describe({key: np.float32(v) for key, v in known.items()}, np.array([0, 2, 3]))
+    slots = defaultdict(lambda: np.zeros((1, 10, 1), np.float32))
+    for key in ("lepton", "proton", "no_pixels", "dr", *known):
+        slots[key][0, [0, 1, 5], 0] = known.get(key, 0)
+    described = (values[0, [0, 1, 5], 0] for values in describe(np, slots))
+    found = dict(zip(OWN | CONTEXT, described, strict=True))
     first = {name: values[0] for name, values in found.items()}
     others, energy = momenta[1:].sum(axis=0), np.hypot(p[1:], [0.13957, 0.49368]).sum()
     assert first["others' mass"] == pytest.approx(np.sqrt(energy**2 - others @ others), 1e-4)

@@ -9,6 +9,7 @@ import numpy as np
 from quarkring.errors import UserError
 from quarkring.learn.archive import Arrays
 from quarkring.learn.dataset import Dataset
+from quarkring.registry import EXPORTED
 
 Settings = Mapping[str, Any]
 
@@ -52,8 +53,7 @@ class Model(ABC):
 
 def not_exported(what: str) -> UserError:
     return UserError(
-        f"This is {what}, which cannot be exported to ONNX. The models that can are tracks, bdt, "
-        "mlp, and ensembles on the exact Gaussian kernel of depth 1."
+        f"This is {what}, which cannot be exported to ONNX. The models that can are {EXPORTED}."
     )
 
 

@@ -114,7 +114,7 @@ class SetKernel(Kernel):
 
         Tracks are drawn at random, whatever `shuffle` says.
         """
-        charges, tracks = self._split(as_rows(X))
+        charges, tracks = self.split(as_rows(X))
         random, twin = np.random.default_rng(self.random_state), self.__sklearn_clone__()
         counted, scale = np.ndim(self.landmarks) == 0 and self.is_linear, self.kernel.scale
         if counted:
@@ -155,13 +155,13 @@ class SetKernel(Kernel):
             )
         return width // self.slots - 1
 
-    def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The charges [event, slot], and the features [event, slot, feature]."""
         table = rows.reshape(len(rows), self.slots, 1 + self._track_features(rows.shape[1]))
         return table[:, :, 0] if self.signed else np.abs(table[:, :, 0]), table[:, :, 1:]
 
     def _sets(self, rows: np.ndarray, double: bool) -> _Sets:
-        charges, tracks = self._split(rows)
+        charges, tracks = self.split(rows)
         kept = charges != 0
         kept[:, 0] |= ~kept.any(axis=1)  # so that no slice of events is without a state
         starts = np.append(0, np.cumsum(kept.sum(axis=1)))
@@ -182,6 +182,11 @@ class SetKernel(Kernel):
             return np.asarray(sums.astype(whitening.dtype, copy=False) @ whitening)
 
         return np.concatenate(parallel_map(project, slices(len(rows), EVENTS_AT_A_TIME), "events"))
+
+    @property
+    def whitening(self) -> np.ndarray:
+        """From an event's summed overlaps with the landmarks to its state."""
+        return self._basis(np.shape(self.landmarks)[1], double=True)[1]
 
     def _basis(self, features: int, double: bool) -> tuple[Any, np.ndarray]:
         """The landmarks' states, and the inverse root of their exact Gram matrix."""

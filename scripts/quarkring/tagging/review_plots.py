@@ -60,7 +60,7 @@ def plot_slices(path: str | Path, table: pd.DataFrame, colour: Mapping[str, str]
                         *points, marker=marker, ms=4, lw=1, color=colour[str(model)]
                     )
                     lines[wrapped(str(model), 24)] = drawn
-        grid[0][0].figure.legend(lines.values(), lines, loc="outside lower center", ncols=3)
+        grid[0][0].figure.legend(lines.values(), list(lines), loc="outside lower center", ncols=3)
 
 
 def plot_overlays(

@@ -55,7 +55,7 @@ def fit_inputs(dataset: Dataset, settings: Mapping[str, Any]) -> dict[str, np.nd
         sample = encoding(sample).values if sets else encoding.in_slots(sample)
         state |= encoding.state()
         state |= {TRACKS_PER_EVENT: np.array(len(sample) / len(rows))} if sets else {}
-    projection = Preprocessing.standard(sample, settings["pca"])
+    projection = Preprocessing.standard(sample, settings["pca"], dataset.names)
     if settings["source"]:
         module = import_module(kernel_module(settings["kernel"]))
         state["circuit"] = module.build(settings["source"], projection.width)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from quarkring.learn.ensemble.graph import traced_vote
 from quarkring.learn.ensemble.inputs import KernelInputs
 from quarkring.learn.ensemble.kernels import make_kernel
 from quarkring.learn.ensemble.members import StoredMembers
 from quarkring.learn.ensemble.predictor import EnsemblePredictor
-from quarkring.learn.model import Model, Settings, compare_engines
+from quarkring.learn.model import Model, Settings, compare_engines, not_exported
 
 CHECKED_ROWS, CHECKED_EVENTS = 6, 2
 
@@ -45,6 +46,15 @@ class EnsembleModel(Model):
     def decisions(self, features: np.ndarray) -> np.ndarray:
         """h [member, generation, row]."""
         return self.predictor.decisions(self.preprocessing(features))
+
+    def traced_vote(self, xp: Any, features: Any) -> Any:
+        kernel = self.settings["kernel"]
+        if kernel["map"] != "gaussian":
+            raise not_exported(f"an ensemble whose kernel has the map {kernel['map']}")
+        if kernel["depth"] > 1 or kernel.get("shots"):
+            why = "shots" if kernel.get("shots") else f"depth {kernel['depth']}"
+            raise not_exported(f"an ensemble whose Gaussian kernel has {why}")
+        return traced_vote(xp, self.preprocessing, self.predictor, features)
 
     def audit(self, features: np.ndarray) -> dict[str, Any]:
         rows = self.preprocessing(features)

@@ -76,6 +76,10 @@ class EnsembleSpec(Spec):
         return self.choose_generations
 
     @property
+    def can_be_exported(self) -> bool:
+        return getattr(self.kernel, "depth", None) == 1 and not self.kernel.shots
+
+    @property
     def runs_user_code(self) -> bool:
         return self.kernel.map == "states"
 

@@ -28,7 +28,7 @@ class VQCModel(Model):
     @classmethod
     def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
         sample = dataset.rows("train", 0, FIT_ROWS).features
-        preprocessing = Preprocessing.angles(sample, settings["pca"])
+        preprocessing = Preprocessing.angles(sample, settings["pca"], dataset.names)
         rows, state = dataset.rows("train", 0, settings["events"]), preprocessing.state()
         qubits = qubits_for(preprocessing.width, settings["encoding"])
         if settings["feature_map"]:

@@ -192,9 +192,9 @@ def _table(
     table = {"r_low": edges[:-1], "r_high": edges[1:], "events": np.bincount(which, None, count)}
     for name, value, error in zip(PARAMETERS, values.T, errors.T, strict=True):
         table |= {name: value, f"{name}_err": error}
-    dilution, slopes = 1 - 2 * w, np.zeros((count, count, 4))
-    slopes[range(count), range(count), :2] = np.nan_to_num([dilution**2, -4 * epsilon * dilution]).T
-    slopes = slopes.reshape(count, -1)
+    dilution, by_bin = 1 - 2 * w, np.zeros((count, count, 4))
+    by_bin[range(count), range(count), :2] = np.nan_to_num([dilution**2, -4 * epsilon * dilution]).T
+    slopes = by_bin.reshape(count, -1)
     of_bins = slopes @ covariance[: values.size, : values.size] @ slopes.T
     table |= {"eff": epsilon * dilution**2, "eff_err": np.sqrt(of_bins.diagonal()) + 0 * w}
     table["r_mean"] = np.bincount(which, weight * r, count) / (epsilon * weight.sum() + 0 * w)
@@ -212,13 +212,13 @@ def _asymmetry(
     columns = ["bin", "delta_t", "asymmetry", "asymmetry_err", "fitted"]
     times, rows = np.abs(time.delta_t) if time else np.empty(0), []
     cells = pd.DataFrame({"bin": which[: len(times)], "time": np.digitize(times, TIME_EDGES)})
-    for (number, interval), chosen in cells.groupby(["bin", "time"]).indices.items():  # type: ignore[misc]
+    for (number, interval), chosen in cells.groupby(["bin", "time"]).indices.items():
         own = weight[chosen]
-        if interval < len(TIME_EDGES) and own.sum() > np.sqrt(5 * own @ own):  # type: ignore[has-type]
+        if interval < len(TIME_EDGES) and own.sum() > np.sqrt(5 * own @ own):
             share = own / own.sum()
             found = share @ opposite[chosen]
             error = np.linalg.norm(share * (opposite[chosen] - fitted[chosen]))
             rows.append(
                 (int(number) + 1, share @ times[chosen], found, error, share @ fitted[chosen])
-            )  # type: ignore[has-type]
+            )
     return pd.DataFrame(rows, columns=columns)

@@ -95,6 +95,6 @@ def _check_finite(
     for key, column in values.items():
         if (bad := passes & ~np.isfinite(column)).any():
             raise UserError(
-                f'{batch.place(bad.argmax())}: "{names[key]}" is {column[bad.argmax()]:g}. Leave out '
-                f'such rows with a tagging.control.cut like "abs({names[key]}) < inf".'
+                f'{batch.place(bad.argmax())}: "{names[key]}" is {column[bad.argmax()]:g}. Leave '
+                f'out such rows with a tagging.control.cut like "abs({names[key]}) < inf".'
             )

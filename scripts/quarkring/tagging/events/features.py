@@ -51,7 +51,8 @@ class Features:
         else:
             self.require(
                 file,
-                "write the file with it, or leave its variable out with tagging.drop or tagging.variables",
+                "write the file with it, name its variable in tagging.drop, or correct "
+                "tagging.variables",
             )
 
     def require(self, file: EventFile, remedy: str) -> None:

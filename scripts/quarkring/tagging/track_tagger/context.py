@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from quarkring.learn.arrays import rows_of
 from quarkring.learn.track_names import RANKS
 from quarkring.tagging.species import KAON, MASSES, PION, PROTON
 
@@ -92,7 +91,7 @@ def _others(xp: Any, values: Any) -> Any:
 
 
 def _sums_over_others(xp: Any, *values: Any) -> list[Any]:
-    return rows_of(xp, xp.asarray(_OTHERS) @ xp.concat(values))
+    return list(xp.split(xp.asarray(_OTHERS) @ xp.concat(values), len(values)))
 
 
 def _over_pairs(xp: Any, values: Any) -> Any:

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from quarkring.learn.arrays import rows_of
 from quarkring.learn.track_names import RANKS, is_probability
 from quarkring.tagging.track_tagger.context import CONTEXT, LARGEST, MOMENTUM, OWN, describe
 
 ODDS_LIMIT = 1e-3  # an ID this near 0 or 1 is taken as certain
-CHARGES = np.repeat(np.float32([1, -1]), RANKS)[None, :, None]
+CHARGES = np.repeat(np.array([1, -1], np.float32), RANKS)[None, :, None]
 _ROLES = {
     "useCMSFrame(p)": "p",
     "useCMSFrame(cosTheta)": "cos_theta",
@@ -67,7 +66,9 @@ def quantities(
             ids, chances = [*ids, "pionID"], xp.concat([chances, pion])
         blocks.append((ids, xp.log((chances + ODDS_LIMIT) / (1 - chances + ODDS_LIMIT))))
     if lengths:
-        units = xp.asarray(np.float32([_LENGTHS[name] for name in lengths])[:, None, None])
+        units = xp.asarray(
+            np.array([_LENGTHS[name] for name in lengths], np.float32)[:, None, None]
+        )
         limited = xp.clip(rows(known, lengths), -LARGEST, LARGEST)
         blocks.append(
             (lengths, xp.where(rows(missing, lengths), np.nan, xp.asinh(limited / units)))
@@ -90,7 +91,7 @@ def quantities(
 
 def _inputs(xp: Any, variables: Sequence[str], raw: Any, known: Any) -> dict[str, Any]:
     """Those of the context that these variables give."""
-    values = dict(zip(variables, rows_of(xp, known), strict=True))
+    values = dict(zip(variables, xp.split(known, len(variables)), strict=True))
     given = {_ROLES[name]: own for name, own in values.items() if name in _ROLES}
     leptons = [
         xp.clip(values[name], 0.0, 1.0) for name in ("electronID", "muonID") if name in values

@@ -20,7 +20,7 @@ from quarkring.yaml_limits import children, compose_bounded
 def load_config(base: dict[str, Any], changes: Mapping[str, Any]) -> Config:
     given = merged(base, changes)
     if isinstance(own := changes.get("tagging"), Mapping) and given["tagging"]["features"]:
-        given["tagging"]["run"] = given["tagging"]["run" if "run" in own else "run_on_tables"]
+        given["tagging"] = merged(merged(base["tagging"], given["tagging"]["on_tables"]), own)
     given["tagging"] = _with_control(given["tagging"])
     for study in ("tagging", "aperture"):
         given[study] = _fit_models(given[study], changes.get(study))

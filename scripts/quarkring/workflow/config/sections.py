@@ -100,7 +100,7 @@ class TaggingConfig(StudyConfig):
     apply: Texts
     apply_with: Texts
     check_inputs: bool
-    run_on_tables: Texts
+    on_tables: dict[str, Any]
 
     @property
     def simulated(self) -> bool:

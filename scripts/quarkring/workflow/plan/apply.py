@@ -65,8 +65,8 @@ class ApplyPlan:
             )
             self.results[f"{name}/applied/{stem}.parquet"] = step / "tags.parquet"
             if bins := self._friend_bins:
-                tree = self.steps.add("friend_tree", label, {"bins": bins}, after=[step])
-                self.results[f"{name}/applied/{stem}.root"] = tree / "tags.root"
+                friend = self.steps.add("friend_tree", label, {"bins": bins}, after=[step])
+                self.results[f"{name}/applied/{stem}.root"] = friend / "tags.root"
 
 
 def any_models_modules() -> list[str]:

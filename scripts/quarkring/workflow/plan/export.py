@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from quarkring.errors import UserError
+from quarkring.registry import EXPORTED
 from quarkring.resources import fixed_resources
 from quarkring.workflow.config.sections import TaggingConfig
 from quarkring.workflow.plan.apply import any_models_modules, saved_models
@@ -13,7 +14,6 @@ from quarkring.workflow.plan.steps import Steps
 from quarkring.workflow.plan.tagging import TaggingPlan
 
 FILES = ("model.onnx", "variables.txt", "steering.py", "check.json")
-EXPORTED = "tracks, bdt, mlp, and ensembles on the exact Gaussian kernel of depth 1"
 
 
 class ExportPlan:

@@ -111,7 +111,7 @@ class TaggingPlan:
 
     @cached_property
     def section(self) -> Step:
-        shown = self.settings.model_dump(exclude={"models", "run_on_tables", *APPLYING})
+        shown = self.settings.model_dump(exclude={"models", "on_tables", *APPLYING})
         shown |= self.config.model_dump(include={"seed", "engine"})
         settings = {"config": shown, "ensembles": self.ensembles}
         after = [self.dataset, self._efficiency, self._figures, *self._kernels, *self._simulation]
@@ -266,7 +266,7 @@ class TaggingPlan:
 
     @cached_property
     def _control(self) -> ControlPlan | None:
-        return self.settings.control and ControlPlan(self, self.settings.control)
+        return ControlPlan(self, self.settings.control) if self.settings.control else None
 
     @property
     def _explained(self) -> list[str]:

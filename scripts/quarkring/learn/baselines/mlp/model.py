@@ -99,7 +99,7 @@ class MLPModel(BaselineModel):
     @classmethod
     def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
         sample = dataset.rows("train", 0, FIT_ROWS).features
-        preprocessing = Preprocessing.standard(sample, settings["pca"])
+        preprocessing = Preprocessing.standard(sample, settings["pca"], dataset.names)
         rows, validation = (
             replace(raw, features=preprocessing(raw.features))
             for raw in training_and_validation(settings, dataset)

@@ -14,7 +14,9 @@ from quarkring.learn.preprocessing import FIT_ROWS, Preprocessing
 class SVMModel(Model):
     @classmethod
     def fit(cls, settings: Settings, dataset: Dataset) -> dict[str, np.ndarray]:
-        preprocessing = Preprocessing.standard(dataset.rows("train", 0, FIT_ROWS).features)
+        preprocessing = Preprocessing.standard(
+            dataset.rows("train", 0, FIT_ROWS).features, None, dataset.names
+        )
         rows = dataset.rows("train", 0, settings["events"])
         seen = preprocessing(rows.features)
         given = (None if settings[key] == "auto" else settings[key] for key in ("gamma", "C"))
