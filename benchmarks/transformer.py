@@ -157,7 +157,7 @@ def compare(dataset: Dataset) -> None:
     tried = [[settings, f"{best.loss:.4f}", f"{best.seconds:.0f} s"]]
     for key, values in SEARCH.items():
         for value in values:
-            found = train(other := replace(settings, **{key: value}), training, held_out, 0)  # type: ignore[arg-type]
+            found = train(other := replace(settings, **{key: value}), training, held_out, 0)
             tried.append([other, f"{found.loss:.4f}", f"{found.seconds:.0f} s"])
             settings, best = (other, found) if found.loss < best.loss else (settings, best)
     print_table(["settings", "loss", "training"], tried)

@@ -98,7 +98,7 @@ def _one_panel(
             main.set_title(wrapped(next(iter(lines)), 60))
         else:
             names = [wrapped(line, 30) for line in lines]
-            canvas.legend(main.containers, names, loc="outside right upper")
+            canvas.legend(main.containers, names, loc="outside right center")
 
 
 def _steps(path: str | Path, scan: Settings, table: pd.DataFrame, colour: Settings) -> None:

@@ -21,7 +21,7 @@ def plot_roc(path: str | Path, tags: Mapping[str, pd.DataFrame], colour: Mapping
             lines += axes.plot(*rates.T, style, color=colour[model])
         axes.plot([0, 100], [0, 100], color=GUIDE, lw=0.6)
         axes.set(xlabel="false positive rate (%)", ylabel="true positive rate (%)")
-        canvas.legend(lines, [wrapped(model, 24) for model in tags], loc="outside right upper")
+        canvas.legend(lines, [wrapped(model, 24) for model in tags], loc="outside right center")
 
 
 def plot_spectra(path: str | Path, spectra: pd.DataFrame, colour: Mapping[str, str]) -> None:
@@ -37,4 +37,4 @@ def plot_spectra(path: str | Path, spectra: pd.DataFrame, colour: Mapping[str, s
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter("{x:g}")
         names = [wrapped(str(model), 24) for model in models]
-        canvas.legend(lines, names, loc="outside right upper")
+        canvas.legend(lines, names, loc="outside right center")

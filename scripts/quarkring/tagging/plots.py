@@ -81,7 +81,7 @@ def plot_curves(
             [Line2D([], [], color=GUIDE, linestyle=style) for style in ("-", "--")],
             ["last generation", "first generation"],
         )
-        canvas.legend(handles, [wrapped(model, 24) for model in curves], loc="outside right upper")
+        canvas.legend(handles, [wrapped(model, 24) for model in curves], loc="outside right center")
 
 
 def plot_qr(path: str | Path, predictions: Mapping[str, pd.DataFrame]) -> None:

@@ -96,7 +96,7 @@ def plot_boundaries(
         if upper_half_only(tracked):
             axes.set_ylim(bottom=0)
         axes.set(xlabel="x (mm)", ylabel="y (mm)")
-        canvas.legend(loc="outside right upper")
+        canvas.legend(loc="outside right center")
 
 
 def _outline(points: pd.DataFrame) -> np.ndarray:

@@ -47,7 +47,7 @@ def _calibrated(vote: Any, calibration: Calibration) -> Any:
     knots, log_odds = (np.append(own, own[-1]) for own in (calibration.knots, calibration.log_odds))
     widths = np.maximum(np.diff(knots), 1e-300)
     shares = xp.clip((vote - xp.asarray(knots[:-1])) / xp.asarray(widths), 0.0, 1.0)
-    return 1 / (1 + xp.exp(shares @ xp.asarray(-np.diff(log_odds)[:, None]) - float(log_odds[0])))
+    return 1 / (1 + xp.exp(xp.matmul(shares, -np.diff(log_odds)[:, None]) - float(log_odds[0])))
 
 
 def runner(graph: bytes) -> Callable[[np.ndarray], np.ndarray]:

@@ -41,6 +41,10 @@ def _where(condition: Any, first: Any, second: Any) -> Any:
     return ndonnx.asarray(op.where(_var(condition), _var(first, second), _var(second, first)))
 
 
+def _matmul(left: Any, right: Any) -> Any:
+    return ndonnx.asarray(op.matmul(_var(left, right), _var(right, left)))
+
+
 def _split(x: Any, count: int) -> list[Any]:
     return [ndonnx.asarray(part) for part in op.split(_var(x), num_outputs=count)]
 
@@ -75,5 +79,12 @@ def _sum_of_trees(rows: Any, trees: Sequence[Tree]) -> Any:
 xp: Any = SimpleNamespace(
     **{name: getattr(ndonnx, name) for name in ndonnx.__all__}
     | {"min": _reduction(op.reduce_min), "max": _reduction(op.reduce_max), "all": _all}
-    | {"clip": _clip, "where": _where, "split": _split, "sum_of_trees": _sum_of_trees}
+    | {
+        "sum": _reduction(op.reduce_sum),
+        "matmul": _matmul,
+        "clip": _clip,
+        "where": _where,
+        "split": _split,
+        "sum_of_trees": _sum_of_trees,
+    }
 )

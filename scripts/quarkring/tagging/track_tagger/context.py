@@ -91,7 +91,7 @@ def _others(xp: Any, values: Any) -> Any:
 
 
 def _sums_over_others(xp: Any, *values: Any) -> list[Any]:
-    return list(xp.split(xp.asarray(_OTHERS) @ xp.concat(values), len(values)))
+    return list(xp.split(xp.matmul(_OTHERS, xp.concat(values)), len(values)))
 
 
 def _over_pairs(xp: Any, values: Any) -> Any:

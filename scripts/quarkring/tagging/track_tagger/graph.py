@@ -27,8 +27,8 @@ def traced_vote(xp: Any, trained: TrainedNetworks, features: Any) -> Any:
             np.exp(2 * stacked(f"sharpness/{level}").astype(float)), centre.shape
         )
         x = xp.astype(states, xp.float64)
-        linear = xp.asarray(np.concatenate([2 * gain * centre, -gain], axis=1))
-        exponents = xp.concat([x, x * x], axis=2) @ linear
+        linear = np.concatenate([2 * gain * centre, -gain], axis=1)
+        exponents = xp.matmul(xp.concat([x, x * x], axis=2), linear)
         constant = xp.asarray((gain * centre**2).sum(axis=1, keepdims=True))
         return xp.exp(xp.clip(xp.astype(exponents - constant, xp.float32), FLOOR, None))
 
@@ -40,14 +40,14 @@ def traced_vote(xp: Any, trained: TrainedNetworks, features: Any) -> Any:
         landmarks, modes = matrix.shape[1] // 2, matrix.shape[2]
         sums = xp.sum(xp.reshape(overlaps, (count, -1, RANKS, landmarks)), axis=2)
         both_orders = np.concatenate([matrix, np.roll(matrix, landmarks, axis=1)], axis=2)
-        of_lists = xp.reshape(sums, (count, -1, 2 * landmarks)) @ xp.asarray(both_orders)
+        of_lists = xp.matmul(xp.reshape(sums, (count, -1, 2 * landmarks)), both_orders)
         if level < first.depth - 1:
-            own = overlaps @ xp.asarray(stacked(f"overlaps/{level}"))
-            own = own + states @ xp.asarray(stacked(f"states/{level}"))
+            own = xp.matmul(overlaps, stacked(f"overlaps/{level}"))
+            own = own + xp.matmul(states, stacked(f"states/{level}"))
             of_lists = xp.reshape(own, (count, -1, RANKS, modes)) + xp.reshape(
                 of_lists, (count, -1, 1, modes)
             )
         states = xp.reshape(of_lists, (count, -1, modes))
-    each = overlaps_of(states, first.depth - 1) @ xp.asarray(stacked("readout")[..., None])
+    each = xp.matmul(overlaps_of(states, first.depth - 1), stacked("readout")[..., None])
     pairs = xp.reshape(xp.sum(xp.astype(each, xp.float64), axis=0), (-1, 2))
-    return xp.tanh(pairs @ xp.asarray(np.array([[1.0], [-1.0 * first.symmetry]]) / (2 * count)))
+    return xp.tanh(xp.matmul(pairs, np.array([[1.0], [-1.0 * first.symmetry]]) / (2 * count)))

@@ -59,9 +59,8 @@ def quantities(
         # NaN is put back after clipping, since ONNX does not say what a clip makes of it.
         chances = xp.where(rows(missing, ids), np.nan, xp.clip(rows(known, ids), 0.0, 1.0))
         if "pionID" not in ids and set(ids) >= set(_NOT_PIONS):
-            rest = 1 - xp.asarray(np.isin([ids], _NOT_PIONS).astype(np.float32)) @ xp.reshape(
-                chances, (len(ids), -1)
-            )
+            counted = np.isin([ids], _NOT_PIONS).astype(np.float32)
+            rest = 1 - xp.matmul(counted, xp.reshape(chances, (len(ids), -1)))
             pion = xp.reshape(xp.where(rest < 0, 0.0, rest), (1, 2 * RANKS, -1))
             ids, chances = [*ids, "pionID"], xp.concat([chances, pion])
         blocks.append((ids, xp.log((chances + ODDS_LIMIT) / (1 - chances + ODDS_LIMIT))))
