@@ -14,21 +14,26 @@ ROOT = Path(str(workflow.current_basedir)).resolve()
 sys.path.insert(0, str(ROOT / "scripts"))
 
 from quarkring.resources import LIGHT
-from quarkring.workflow.internals import lift_default_rate_limit
 from quarkring.workflow.plan.targets import PAGES
 from quarkring.workflow.rules import ResultRules, StepRules
+from quarkring.workflow.terminal import Terminal
 
 sys.path.remove(str(ROOT / "scripts"))  # whose names might hide those of an including workflow
 
 steps = StepRules(workflow, ROOT, config)
 results = ResultRules(steps.plan)
+terminal = Terminal(workflow)
 
 
 report: "resources/report/workflow.rst"
 
 
 onstart:
-    lift_default_rate_limit(workflow)
+    steps.start()
+
+
+onsuccess:
+    terminal.show_results()
 
 
 rule all:

@@ -140,6 +140,7 @@ use rule step as page with:
         template_parts=given("template_parts"),
     output:
         page=cached("page/report.html"),
+        answers=cached("page/answers.txt"),
 
 
 use rule step as report with:
@@ -150,3 +151,4 @@ use rule step as report with:
         template_parts=given("template_parts"),
     output:
         page=cached("report/report.html"),
+        answers=cached("report/answers.txt"),

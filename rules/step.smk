@@ -8,8 +8,6 @@ rule step:
         step=steps.params,
     log:
         "logs/{rule}/{step}.log",
-    benchmark:
-        "results/cache/{rule}/{step}/benchmark.tsv"
     resources:
         mem_mb=steps.memory,
         runtime=steps.minutes,

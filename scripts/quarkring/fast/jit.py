@@ -11,6 +11,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
 
 
 def _digest(folder: Path, pattern: str) -> str:
@@ -63,3 +64,8 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"}, **options)(
         function
     )
+
+
+def start_numba() -> None:
+    """Load what Numba otherwise loads at the first call of a kernel, which takes 0.3 s."""
+    cpu_target.target_context.refresh()

@@ -94,8 +94,16 @@ def write_page(
     path.write_text(page, "utf-8")
 
 
+def plain_answers(sections: Sequence[str]) -> str:
+    """The paragraphs with which a page opens, as a line of text each."""
+    answers = "".join(json.loads(Path(section).read_bytes())["answer"] for section in sections)
+    lines = (Markup(text).striptags() for text in answers.replace("<sub>", "_").split("</p>"))
+    # A name from a user's file must not reach the terminal as a control sequence.
+    return "".join(f"{''.join(filter(str.isprintable, line))}\n" for line in lines if line)
+
+
 def _costs(benchmarks: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
-    """The jobs, seconds and peak memory of each rule, from Snakemake's benchmark of each job."""
+    """The jobs, seconds and peak memory of each rule, from the record of each job."""
     jobs = []
     for rule, file in benchmarks:
         with suppress(FileNotFoundError, StopIteration), Path(file).open() as table:

@@ -3,6 +3,7 @@
 pyproject.toml holds Snakemake below its next major version for this reason.
 """
 
+import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,3 +37,14 @@ def lift_default_rate_limit(workflow: Any) -> None:
     limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
     if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
+
+
+def terminal_handler(workflow: Any) -> logging.Handler | None:
+    """What prints Snakemake's messages, if this is the main workflow of a run that executes jobs,
+    and its command line asks for neither more nor fewer messages."""
+    given = workflow.output_settings
+    chosen = given.dryrun or given.verbose or given.printshellcmds or given.quiet
+    if chosen or not workflow.is_main_process or not workflow.modifier.is_main_snakefile():
+        return None
+    handlers = workflow.logger_manager.logger.handlers
+    return next((each for each in handlers if each.name == "DefaultStreamHandler"), None)

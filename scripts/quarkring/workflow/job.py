@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import resource
 import runpy
 import shutil
 import sys
@@ -11,11 +12,13 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from quarkring.errors import UserError
+from quarkring.workflow import fork_server
 from quarkring.workflow.cache import check_sizes, store
 from quarkring.workflow.digests import fingerprint
 from quarkring.workflow.user_code import reading_only
@@ -65,11 +68,34 @@ def logged(snakemake: Any) -> Iterator[None]:
         sys.exit(1)
 
 
-def run_step(snakemake: Any) -> None:
-    """Run the script of a cached step, and end the process."""
+def run_step(snakemake: Any) -> NoReturn:
+    """Run the script of a cached step, in the fork server if there is one, and end the process."""
+    status = fork_server.submit(snakemake) if snakemake.threads == 1 else None
+    if status is None:
+        status = _run(snakemake)
+    elif status > 1:
+        message = "Its process was killed, perhaps because the machine ran out of memory."
+        print(f"\nError in {snakemake.rule}: {message}\n", file=sys.stderr, flush=True)
+    os._exit(status)  # unloading the libraries would take as long as many a job
+
+
+def serve_steps(listener: int) -> NoReturn:
+    fork_server.serve(listener, _preload, _run)
+
+
+def _preload(snakemake: Any) -> None:
+    step = snakemake.params.step
+    _load(step["script"])
+    for module in step["modules"]:
+        import_module(module)
+    if jit := sys.modules.get("quarkring.fast.jit"):
+        jit.start_numba()
+
+
+def _run(snakemake: Any) -> int:
     step, folder = snakemake.params.step, Path(snakemake.output[0]).parent
-    partial = folder / ".partial"
-    with logged(snakemake):
+    partial, start = folder / ".partial", time.perf_counter()
+    with suppress(SystemExit), logged(snakemake):
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         try:
@@ -83,21 +109,31 @@ def run_step(snakemake: Any) -> None:
             with reading_only(circuit) if circuit else nullcontext():
                 main(job)
             _check_unchanged(step["fingerprints"])
+            _write_benchmark(partial / "benchmark.tsv", time.perf_counter() - start)
             store(partial, folder)
             job.checkpoint.unlink(missing_ok=True)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
         print("Done.", flush=True)
-    os._exit(0)  # unloading the libraries would take as long as many a job
+        return 0
+    return 1
+
+
+def _write_benchmark(path: Path, seconds: float) -> None:
+    """With Snakemake's names for seconds and MB. Its own cannot see a job in the fork server."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    path.write_text(f"s\tmax_rss\n{seconds:.2f}\t{megabytes:.0f}\n")
 
 
 def _load(script: str) -> Any:
     """Imports make many objects and no garbage, so collecting during them only takes time."""
     gc.disable()
-    main = runpy.run_path(script)["main"]
-    gc.freeze()
-    gc.enable()
-    return main
+    try:
+        return runpy.run_path(script)["main"]
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _check_unchanged(fingerprints: Mapping[str, str]) -> None:

@@ -19,6 +19,7 @@ RECORDS = RESULTS / ".records"
 TAG_NAMES = RESULTS / "tag-names"  # has only records, which outlive the tags
 SUPERSEDED = RESULTS / "superseded"
 PAGE, MODEL, TAGS = "report.html", "model.npz", "applied"
+ANSWERS = "answers.txt"  # in the cache, beside each page
 
 
 def _record_path(result: Path) -> Path:

@@ -13,7 +13,7 @@ from snakemake.io import ancient
 from quarkring.errors import UserError
 from quarkring.memory import machine_bytes
 from quarkring.paths import find_files
-from quarkring.workflow import internals
+from quarkring.workflow import fork_server, internals
 from quarkring.workflow.cache import CACHE, folders_holding
 from quarkring.workflow.config.loading import check_yaml_text
 from quarkring.workflow.digests import STATE
@@ -62,7 +62,7 @@ class StepRules:
             for path in self._run.config_files:
                 check_yaml_text(path)
             self.plan = Plan(root, changes, self.environment if self._run.uses_conda else None)
-        self._outputs: set[str] = set()
+        self._workflow, self._outputs = workflow, set[str]()
         self._memory_mb = None
         if (memory_gb := self.plan.config.memory_gb) != "auto":
             self._memory_mb = round(memory_gb * 1000)
@@ -70,6 +70,12 @@ class StepRules:
             self._memory_mb = int(SHARE_OF_MEMORY * machine_bytes() / 1e6)
         if self._run.is_local and self._memory_mb:
             internals.limit_memory(workflow, self._memory_mb)
+
+    def start(self) -> None:
+        """Called before the first job starts."""
+        internals.lift_default_rate_limit(self._workflow)
+        if self._run.is_local and not self._run.uses_conda:
+            fork_server.start()
 
     def cached(self, output: str) -> str:
         """The path of the output "rule/file"."""
@@ -129,6 +135,7 @@ class StepRules:
         files = [*map(str, step.code), *(file for paths in step.files.values() for file in paths)]
         return {
             "script": str(step.script),
+            "modules": list(step.modules),
             "settings": step.settings,
             "fingerprints": {file: fingerprint(file) for file in files},
             "unlisted": _unlisted(step),

@@ -137,6 +137,7 @@ class QubitCircuitKernel(Kernel):
             return np.clip(left[:, 0] @ right[:, 1].T, 0, 1)
         if double or self.engine == "reference":
             left, right = left.astype(float), right.astype(float)
+        if self.engine == "reference":
             return np.abs((left[:, 0] - 1j * left[:, 1]) @ (right[:, 0] + 1j * right[:, 1]).T) ** 2
         # Gauss's trick: three real products do the work of four.
         matrix = left[:, 0] @ right[:, 0].T

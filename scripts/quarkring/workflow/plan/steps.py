@@ -23,6 +23,7 @@ class Step:
     after: list["Step"]
     files: Mapping[str, Sequence[str]]
     code: list[Path]
+    modules: Sequence[str]
     resources: JobResources
     config_key: str
     shortcuts: list["Step"] = field(default_factory=list)
@@ -99,7 +100,7 @@ class Steps:
         name = f"{label}-{digest([settings, [s.folder for s in after], contents, code_digest])}"
         step = self.planned.setdefault(
             (rule, name),
-            Step(rule, name, path, settings, after, files, code, resources, config_key),
+            Step(rule, name, path, settings, after, files, code, modules, resources, config_key),
         )
         step.shortcuts[:] = step.shortcuts or shortcuts
         return step
