@@ -8,9 +8,12 @@ Both need a list of signal B mesons whose rest of event is built:
     make_weight_file("model.onnx", "weights.root")                          # once; light-2509 on
     run_tagger("B0:sig", "weights.root", path)                              # gives the variable qr
 
+For a control sample, fit both vertices first, and add DeltaT and DeltaTErr to `signal`.
+
 They follow basf2's source, and have not been run in basf2.
 """
 
+import re
 from collections.abc import Sequence
 
 import basf2
@@ -44,23 +47,31 @@ def features() -> list[str]:
     ]
 
 
+def rank_tracks(name: str, source: str, cut: str, roe_path: basf2.Path, most: int = 0) -> None:
+    """Make a list of copies of tracks, ranked by their momentum.
+
+    basf2 keeps a rank in the particle, which all lists, candidates and taggers would share.
+    """
+    ma.cutAndCopyList(f"{name}_originals", source, cut, path=roe_path)
+    ma.copyParticles(name, f"{name}_originals", path=roe_path)
+    ma.rankByHighest(name, "p", numBest=most, overwriteRank=True, path=roe_path)
+
+
 def rest_of_event_path(signal_list: str, mask: str) -> basf2.Path:
     """A path for each signal candidate, with the other B's tracks ranked by their momentum."""
     roe_path = basf2.create_path()
     ma.signalSideParticleListsFilter([signal_list], "", roe_path, basf2.create_path())
-    cut, tracks = f"{TRACK_CUT} and passesROEMask({mask}) > 0.5", "pi+:quarkring"
+    tracks = "pi+:quarkring"
+    ma.fillParticleList(tracks, f"{TRACK_CUT} and passesROEMask({mask}) > 0.5", path=roe_path)
     if LAYOUT == "FlavorClass":
-        ma.fillParticleList(tracks, f"{cut} and {TFLAT_CUT}", path=roe_path)
-        ma.rankByHighest(tracks, "p", numBest=10, path=roe_path)
+        # Aliases are global, so these mean what they mean to TFlaT, which may run in the same job.
+        rank_tracks("pi+:tflat", tracks, TFLAT_CUT, roe_path, most=10)
+        tracks = "pi+:tflat"
         for axis in "xyz":
-            first = f"getVariableByRank({tracks}, p, d{axis}, 1)"
-            vm.addAlias(f"quarkring_d{axis}", first)
-            vm.addAlias(f"d{axis}diff", f"formula(d{axis} - quarkring_d{axis})")
-    else:
-        ma.fillParticleList(tracks, cut, path=roe_path)
+            vm.addAlias(f"refd{axis}", f"getVariableByRank({tracks}, p, d{axis}, 1)")
+            vm.addAlias(f"d{axis}diff", f"formula(d{axis}-refd{axis})")
     for name, charge in LISTS.items():
-        ma.cutAndCopyList(name, tracks, charge, path=roe_path)
-        ma.rankByHighest(name, "p", path=roe_path)
+        rank_tracks(name, tracks, charge, roe_path)
     return roe_path
 
 
@@ -70,10 +81,13 @@ def write_inputs(
     """A row for each signal candidate, on simulation or on data, where qrCombined is never ±1.
 
     `signal` are variables of the candidate, or aliases of them. Each becomes a column sig_<name>,
-    and `signal_flavour` is the candidate's PDG code.
+    so daughter(0, M) is sig_daughter_0_M. `signal_flavour` is the candidate's PDG code.
     """
     roe_path = rest_of_event_path(signal_list, mask)
-    columns = {f"sig_{name}": name for name in signal} | {"signal_flavour": "PDG"}
+    columns = {"_".join(["sig", *re.findall(r"\w+", name)]): name for name in signal}
+    if len(columns) < len(set(signal)):
+        raise ValueError("Two variables in `signal` would share a column; give one an alias.")
+    columns["signal_flavour"] = "PDG"
     for column, name in columns.items():
         vm.addAlias(column, f"particleRelatedToCurrentROE({name})")
     ma.variablesToNtuple(

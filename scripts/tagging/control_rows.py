@@ -16,4 +16,4 @@ def main(job: Job) -> None:
     reading = ControlSpec(**given["control"]), names, given["compare"], given["mask_value"]
     table, counts = read_control(job.output.features, paths, *reading)
     table.to_parquet(job.output.rows)
-    job.output.counts.write_text(json.dumps(counts | {"columns": list(table.columns)}))
+    job.output.counts.write_text(json.dumps(counts))

@@ -1,6 +1,7 @@
 """The fit to a control sample, against toys, numerical integrals and Minuit."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from iminuit import Minuit
 from scipy.integrate import quad
@@ -9,7 +10,8 @@ from scipy.stats import norm
 from quarkring import UserError, calibrate_on_control
 from quarkring.tagging.control.comparison import Sample, compare_samples
 from quarkring.tagging.control.resolution import TimeModel
-from quarkring.tagging.control.spec import DELTA_M, TAU, FitSpec
+from quarkring.tagging.control.spec import DELTA_M, TAU, ControlSpec, FitSpec
+from quarkring.tagging.control.tables import control_tables
 from quarkring.tagging.control.toy import signal_side
 
 BINS = [0, 0.5, 1]
@@ -116,8 +118,10 @@ def test_copies_of_an_event_and_untagged_events_count_rightly():
     ("change", "message"),
     [
         ({"signal_flavour": np.resize([1, 0, -1], 300)}, "both flavours and nothing else"),
+        ({"signal_flavour": np.resize([521, -521], 300)}, "charged or a strange B"),
+        ({"signal_flavour": []}, "is empty"),
         ({"delta_t": np.full(300, 1e-12)}, "in ps"),
-        ({"delta_t": np.full(300, np.nan)}, "NaN"),
+        ({"delta_t": np.full(300, np.nan)}, "NaN .* drop those events.$"),
         ({"delta_t": None}, "no delta_t"),
         ({"delta_t_err": np.full(300, -1.0)}, "never negative"),
         ({"sample_weight": np.full(300, -1.0)}, "sum to"),
@@ -128,6 +132,24 @@ def test_bad_columns_are_refused(change, message):
     names = "qr", "signal_flavour", "delta_t", "delta_t_err", "sample_weight"
     with pytest.raises(UserError, match=message):
         calibrate_on_control(**dict(zip(names, toy(300, 0), strict=True)) | change)
+
+
+def test_reversed_flavours_and_probabilities_draw_a_warning():
+    qr, signal, *_ = toy(1000, 0, background=0)
+    assert not calibrate_on_control(qr, signal, bins=BINS).reversed
+    with pytest.warns(UserWarning, match="wrong more often than right"):
+        assert calibrate_on_control(qr, -signal, bins=BINS).reversed
+    with pytest.warns(UserWarning, match="never negative"):
+        calibrate_on_control((1 + qr) / 2, signal, bins=[0, 1])
+
+
+def test_without_errors_the_workflow_takes_any_given_width_in_ps():
+    qr, signal, delta_t, *_ = toy(1000, 0, background=0)
+    sample = pd.DataFrame({"signal_flavour": signal, "delta_t": delta_t, "event": range(1000)})
+    test = sample.assign(flavour=-signal, qr=qr, weight=1.0)
+    spec = ControlSpec(events="data.root", bins=BINS, resolution={"width": 1})
+    found = control_tables(sample, {"ours": qr}, {"ours": test}, spec)["summary"]["eff"].item()
+    assert found == pytest.approx(calibrate_on_control(qr, signal, delta_t, 1.0, bins=BINS).value)
 
 
 def test_pulls_between_samples_have_unit_width_and_show_a_shift():

@@ -10,11 +10,14 @@ import pandas as pd
 import pytest
 import uproot
 from running import ROOT, snakemake
-from track_samples import DEEP, toy_events
+from track_samples import DEEP, FLAVOR, toy_events
 
-from quarkring import TrackTagger, load_model, read_events
+from quarkring import TrackTagger, UserError, load_model, read_events
+from quarkring.learn.track_names import track_features
+from quarkring.tagging import basf2
 from quarkring.tagging.control.toy import signal_side
 from quarkring.tagging.events.layouts import DEEP_FLAVOR_TAGGER, root_compatible
+from quarkring.tagging.events.read import stream_features
 
 VARIABLES = tuple("binaryPID(321, 211)" if name == "kaonID" else name for name in DEEP)
 
@@ -40,17 +43,52 @@ def test_the_steering_code_names_the_features_of_the_layout(monkeypatch):
     assert tuple(found) == DEEP_FLAVOR_TAGGER.feature_names
 
 
+@pytest.mark.parametrize(
+    ("variables", "layout"),
+    [
+        (DEEP_FLAVOR_TAGGER.with_variables(FLAVOR), "DeepFlavorTagger"),
+        ([name for name in FLAVOR if "Expert" not in name and "Hits" not in name], "FlavorClass"),
+    ],
+)
+def test_the_steering_code_keeps_the_layout_and_ranks_only_copies(
+    variables, layout, tmp_path, monkeypatch
+):
+    path, template = tmp_path / "steering.py", ROOT / "resources/basf2/steering.py"
+    path.write_text(basf2.steering(template, track_features(variables)), "utf-8")
+    code = steering(path, monkeypatch)
+    assert code["LAYOUT"] == layout
+    code["write_inputs"]("B0:sig", "ntuple.root", MagicMock(), ["DeltaT", "daughter(0, M)"])
+    ma = code["ma"]
+    columns = ma.variablesToNtuple.call_args.args[1]
+    assert columns[-3:] == ["sig_DeltaT", "sig_daughter_0_M", "signal_flavour"]
+    ranked = [c.args[0] for c in ma.rankByHighest.call_args_list if c.kwargs["overwriteRank"]]
+    assert ranked == [call.args[0] for call in ma.copyParticles.call_args_list]
+    assert ranked[-2:] == list(code["LISTS"])
+
+
+def test_kept_columns_are_exact_numbers(tmp_path):
+    pd.DataFrame({"x": [0.5], "small": 2**53, "large": 2**53 + 1, "mode": "D*"}).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    ((_, kept),) = stream_features(tmp_path / "a.parquet", ["x"], keep=["small"])
+    assert kept["small"].to_pylist() == [2**53]
+    for name, message in (("large", "would be rounded"), ("mode", "take numbers")):
+        with pytest.raises(UserError, match=message):
+            list(stream_features(tmp_path / "a.parquet", ["x"], keep=[name]))
+
+
 def test_from_ntuples_to_a_calibrated_graph(tmp_path, monkeypatch):
     frame, flavour = events(4000, 0)
     frame.assign(qrCombined=flavour).to_parquet(tmp_path / "mc.parquet")
     data, flavour = events(4000, 1)
     side = signal_side(flavour, np.random.default_rng(1)).rename(columns={"sweight": "N_sig_sw"})
+    side = side.rename(columns={name: f"sig_{name}" for name in ("DeltaT", "DeltaTErr")})
     data = data.join(side.drop(columns="true_flavour")).assign(__event__=range(4000))
     with uproot.recreate(tmp_path / "data.root") as file:
         file.mktree("tree", {root_compatible(name): own.to_numpy() for name, own in data.items()})
     tagging = {"events": "mc.parquet", "variables": ["binaryPID(321, 211)"], "run": ["tracks"]}
     tagging |= {"keep": ["Mbc"], "compare": ["theirs"], "apply": ["data.root"], "friend_tree": True}
-    tagging["control"] = {"events": "data.root", "weight": "N_sig_sw", "cut": "abs(DeltaT) < 10"}
+    tagging["control"] = {"events": "data.root", "weight": "N_sig_sw", "cut": "abs(sig_DeltaT) < 9"}
     snakemake(tmp_path, "tagging", "apply", "export", "--cores", "2", changes={"tagging": tagging})
 
     folder = tmp_path / "results/tagging"
@@ -59,6 +97,7 @@ def test_from_ntuples_to_a_calibrated_graph(tmp_path, monkeypatch):
     assert list(control.index) == ["tracks", "theirs"]
     assert ((control["eff"] - control["simulated_eff"]).abs() < 3 * error).all()
     assert control["eff"]["tracks"] > 0.25
+    assert len(pd.read_csv(folder / "control_asymmetry.csv")) > 20
     assert pd.read_csv(folder / "importance.csv")["feature"][0] == "binaryPID(321, 211)"
     assert (
         pd.read_csv(folder / "slices.csv").groupby("model")["events"].sum().tolist() == [1000] * 2

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from quarkring.learn.archive import Arrays
-from quarkring.learn.track_names import RANKS, track_variables
+from quarkring.learn.track_names import track_variables, variable_shape
 
 SAMPLE_ROWS = 20_000
 COMPARED_PERCENTILES = [10, 50, 90, 99]
@@ -66,7 +66,7 @@ def _variables(
     How often the later tracks exist depends too much on the sample.
     """
     variables = track_variables(names)
-    columns = np.arange(len(names)).reshape((2, -1, RANKS) if variables else (1, -1, 1))
+    columns = np.arange(len(names)).reshape(variable_shape(names))
     for index, name in enumerate(variables or names):
         values = features[:, columns[:, index].ravel()]
         yield name, columns[:, index, 0], np.abs(values[~np.isnan(values)], dtype=float)

@@ -36,6 +36,11 @@ def track_variables(names: Iterable[str]) -> tuple[str, ...] | None:
     return variables if variables and names == track_features(variables) else None
 
 
+def variable_shape(names: Iterable[str]) -> tuple[int, int, int]:
+    """An event's features as [list, variable, rank]; a plain table has one list and one rank."""
+    return (2, -1, RANKS) if track_variables(names) else (1, -1, 1)
+
+
 def is_probability(variable: str) -> bool:
     """Whether it is one of basf2's probabilities of a track's species."""
     return bool(_PROBABILITY.fullmatch(variable))

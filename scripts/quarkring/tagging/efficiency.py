@@ -202,9 +202,10 @@ def checked_column(values: ArrayLike, name: str, events: int | None = None) -> n
     if events is not None and len(column) != events:
         raise UserError(f"{name} has {len(column)} events and flavour has {events}; align them.")
     if not (finite := np.isfinite(column)).all():
+        other_remedy = ", or give an untagged one qr = 0" if name.startswith("qr") else ""
         raise UserError(
             f"{name} is NaN or infinite for {(~finite).sum()} of {len(column)} events, first in "
-            f"row {finite.argmin()}; drop those events, or give an untagged one qr = 0."
+            f"row {finite.argmin()}; drop those events{other_remedy}."
         )
     return column
 

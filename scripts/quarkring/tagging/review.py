@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from quarkring.learn.dataset import Dataset
 from quarkring.learn.metrics import summed_log_loss
 from quarkring.learn.saved_model import SavedModel
-from quarkring.learn.track_names import RANKS, track_variables
+from quarkring.learn.track_names import track_variables, variable_shape
 from quarkring.learn.weights import balanced
 from quarkring.tagging.efficiency import Bins, paired_difference, tagging_efficiency
 from quarkring.tagging.predictions import truth
@@ -23,9 +23,7 @@ def importance(model: SavedModel, dataset: Dataset, bins: Bins) -> pd.DataFrame:
     """The ε_eff that is lost when a variable's values are shuffled among all tracks."""
     features, random = dataset.rows("test", 0, IMPORTANCE_EVENTS).features, np.random.default_rng(0)
     known, variables = truth(dataset, "test", len(features)), track_variables(dataset.names)
-    table = features.reshape(
-        (len(features), 2, -1, RANKS) if variables else (len(features), 1, -1, 1)
-    )
+    table = features.reshape(len(features), *variable_shape(dataset.names))
     present = ~np.isnan(table).all(axis=2) if variables else np.ones((len(table), 1, 1), bool)
     whole, rows = model.tag_read_rows(features), []
     for index, name in enumerate(variables or dataset.names):
@@ -49,7 +47,8 @@ def in_slices(taggers: Mapping[str, pd.DataFrame], kept: pd.DataFrame, bins: Bin
                 part = tags[tags.index.isin(own.index)]
                 row = {"model": model} | place | {"events": len(part)}
                 if (part.groupby("flavour")["weight"].sum() > 0).sum() == 2:
-                    found = tagging_efficiency(part["flavour"], part["qr"], bins, part["weight"])
+                    weight, event = part["weight"], part["event"]
+                    found = tagging_efficiency(part["flavour"], part["qr"], bins, weight, event)
                     row |= found.total.loc[0, ["w", "w_err", "eff", "eff_err"]].to_dict()
                 rows.append(row)
     columns = [

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,10 +50,10 @@ def plot_by_flavour(path: str | Path, tables: Mapping[str, pd.DataFrame]) -> Non
 
 def plot_slices(path: str | Path, table: pd.DataFrame, colour: Mapping[str, str]) -> None:
     columns = dict(list(table.groupby("feature", sort=False)))
-    strips = {"efficiency (%)": 2.0, "w (%)": 1.5}
+    strips = {"effective efficiency (%)": 2.0, "w (%)": 1.5}
     with panels(path, list(map(str, columns)), "median of the slice", strips) as grid:
         for stack, own in zip(grid, columns.values(), strict=True):
-            lines = {}
+            lines: dict[str, Any] = {}
             for (model, rows), marker in zip(own.groupby("model", sort=False), cycle(MARKERS)):
                 for axes, name in zip(stack, ("eff", "w"), strict=True):
                     points = rows["median"], 100 * rows[name], 100 * rows[f"{name}_err"]
@@ -73,7 +74,7 @@ def plot_overlays(
     """Each compared tagger's qr over that of `model`, and the two against each other."""
     edges = np.linspace(-1, 1, 41)
     with figure(path, WIDTH, 0.4 + 3.2 * len(others)) as canvas:
-        rows = canvas.subplots(len(others), 2, squeeze=False, width_ratios=(3, 2.2))
+        rows = canvas.subplots(len(others), 2, squeeze=False, width_ratios=(3, 2.4))
         for (overlay, joint), (other, theirs) in zip(rows, others.items(), strict=True):
             lines = []
             for name, tags, style in ((model, ours, "-"), (other, theirs, "--")):
@@ -84,7 +85,7 @@ def plot_overlays(
             overlay.legend(
                 lines, [wrapped(name, 30) for name in (model, other)], loc="upper center"
             )
-            joint.hist2d(
+            *_, mesh = joint.hist2d(
                 ours["qr"],
                 theirs["qr"][: len(ours)],
                 [edges, edges],
@@ -92,4 +93,6 @@ def plot_overlays(
                 rasterized=True,
             )
             joint.set(xlabel=wrapped(f"qr of {model}", 40), ylabel=wrapped(f"qr of {other}", 36))
+            joint.locator_params(nbins=4)
             joint.grid(False)
+            canvas.colorbar(mesh, ax=joint, label="events", format="%g").minorticks_off()

@@ -21,6 +21,7 @@ from quarkring.tagging.efficiency import Bins, checked_column, checked_tags, in_
 PARAMETERS = ("epsilon", "w", "delta_w", "mu")
 FEWEST_EVENTS = 20  # in a bin, counted by their weights
 TIME_EDGES = np.array([0, 0.5, 1, 1.5, 2, 2.75, 3.5, 4.5, 6, 8, 12])  # of |Δt| in ps
+OTHER_B_MESONS = 521, 531
 USUAL_TIMES = 0.1, 10.0  # ps, between which the median of |Δt| lies
 
 
@@ -35,6 +36,13 @@ class ControlCalibration:
     covariance: pd.DataFrame
     parameters: pd.Series  # the values, with the same labels
     asymmetry: pd.DataFrame  # measured and fitted, by bin and |Δt|; empty without Δt
+
+    @property
+    def reversed(self) -> bool:
+        """Whether the tags are clearly wrong more often than right, which ε_eff does not show."""
+        pulls = (self.table["w"] - 0.5) / self.table["w_err"]
+        share = (self.table["r_mean"] * np.sqrt(self.table["epsilon"].abs()))[pulls.notna()]
+        return bool((share * pulls).sum() > 4 * np.linalg.norm(share))
 
     def __repr__(self) -> str:
         return f"ControlCalibration({self.value:.2%} ± {self.error:.2%})"
@@ -63,7 +71,7 @@ def calibrate_on_control(
                     default is one that is as wide as the event's error
     event           equal for the candidates of one event
     """
-    given = {"tau": tau, "delta_m": delta_m} | ({"resolution": resolution} if resolution else {})
+    given = {"tau": tau, "delta_m": delta_m, "resolution": resolution or None}
     spec: FitSpec = validated(FitSpec.model_validate, given)
     s = _signs(signal_flavour)
     tags = checked_tags(qr, "qr", len(s))
@@ -72,7 +80,7 @@ def calibrate_on_control(
     )
     if not weight.sum() > 0:
         raise UserError(f"The weights sum to {weight.sum():g}; that must be the signal's yield.")
-    time = _time_model(spec, delta_t, delta_t_err, bool(resolution), weight)
+    time = _time_model(spec, delta_t, delta_t_err, weight)
     if time:
         cosine, (scores, by_resolution) = time.cosine(time.values), time.derivatives()
     else:
@@ -100,7 +108,10 @@ def calibrate_on_control(
             )
             spread[1:, number, 1:] = fit.by_resolution.T
     if np.isnan(amplitudes).all():
-        raise UserError(f"No bin of r has the {FEWEST_EVENTS} events that its fit needs.")
+        raise UserError(
+            f"No bin of r has the {FEWEST_EVENTS} events that its fit needs, counted by their "
+            "weights. Give more events, or use fewer bins."
+        )
     if (left_out := values[np.isnan(amplitudes), 0].sum()) > 0.01:
         text = f"Bins with {left_out:.0%} of the events could not be fitted; use fewer bins."
         warnings.warn(text, stacklevel=2)
@@ -112,7 +123,7 @@ def calibrate_on_control(
     )
     table, error = _table(edges, values, covariance, which, np.abs(tags), weight)
     covariance[np.add.outer(parameters.isna().to_numpy(), parameters.isna().to_numpy())] = np.nan
-    return ControlCalibration(
+    result = ControlCalibration(
         float(table["eff"].sum()),
         error,
         table,
@@ -120,11 +131,24 @@ def calibrate_on_control(
         parameters,
         _asymmetry(time, which, -q * s, amplitudes[which] * cosine, weight),
     )
+    if result.reversed:
+        text = "The tags are wrong more often than right. Check the signs of qr and signal_flavour."
+        warnings.warn(text, stacklevel=2)
+    if tags.min() >= 0 and tags.max() > tags.min():
+        warnings.warn("qr is never negative. Give a probability P as 2P − 1.", stacklevel=2)
+    return result
 
 
 def _signs(signal_flavour: ArrayLike) -> np.ndarray:
     flavour = checked_column(signal_flavour, "signal_flavour")
     found = np.unique(flavour)
+    if not len(found):
+        raise UserError("signal_flavour is empty; a calibration needs events.")
+    if np.isin(np.abs(found), OTHER_B_MESONS).any():
+        raise UserError(
+            "signal_flavour has the PDG code of a charged or a strange B meson. The fit describes "
+            "the mixing of B⁰ mesons, so give a sample of those."
+        )
     if len(found) != 2 or found[1] <= 0 or found[0] not in (0, -found[1]):
         raise UserError(
             f"signal_flavour has the values {', '.join(f'{value:g}' for value in found[:6])}. It "
@@ -134,17 +158,17 @@ def _signs(signal_flavour: ArrayLike) -> np.ndarray:
 
 
 def _time_model(
-    spec: FitSpec, delta_t: ArrayLike | None, error: ArrayLike | None, own: bool, weight: np.ndarray
+    spec: FitSpec, delta_t: ArrayLike | None, error: ArrayLike | None, weight: np.ndarray
 ) -> TimeModel | None:
-    """`own` says that the user has given a resolution."""
     if delta_t is None:
-        if error is not None or own:
+        if error is not None or spec.resolution:
             raise UserError("An error or a resolution of Δt is given, but no delta_t.")
         return None
     times = checked_column(delta_t, "delta_t", len(weight))
     if not USUAL_TIMES[0] < (median := np.median(np.abs(times))) < USUAL_TIMES[1]:
         raise UserError(f"The median of |delta_t| is {median:.3g}; give Δt in ps.")
-    error = np.full(len(times), float(own)) if error is None else error
+    if error is None:
+        error = 1.0 if spec.resolution else 0.0
     errors = checked_column(
         np.full(len(times), error) if np.ndim(error) == 0 else error, "delta_t_err", len(times)
     )

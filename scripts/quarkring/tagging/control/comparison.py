@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from quarkring.learn.track_names import RANKS, track_variables
+from quarkring.learn.track_names import track_variables, variable_shape
 
 BINS = 20
 MOST_ROWS = 200_000
@@ -42,9 +42,7 @@ def _quantities(names: Sequence[str], sample: Sample) -> Iterator[tuple[str, str
     for name, qr in sample.tags.items():
         yield "qr", name, qr[:MOST_ROWS, None]
     features, variables = np.asarray(sample.features[:MOST_ROWS]), track_variables(names)
-    table = features.reshape(
-        (len(features), 2, -1, RANKS) if variables else (len(features), 1, -1, 1)
-    )
+    table = features.reshape(len(features), *variable_shape(names))
     if variables:
         yield "input", "number of tracks", (~np.isnan(table).all(axis=2)).sum(axis=(1, 2))[:, None]
     for index, name in enumerate(variables or names):

@@ -37,8 +37,11 @@ def plot_dilutions(path: str | Path, bins: pd.DataFrame, colour: Mapping[str, st
             residual.axhline(0, color=GUIDE, linewidth=0.8)
             draw_points(main, r, dilution, error, colour[str(model)])
             draw_points(residual, r, 100 * (dilution - r), 100 * error, colour[str(model)])
-        grid[0][0].set_ylim(-0.15, 1.1)
-        grid[0][1].set_ylim(-15, 15)
+        # The limits follow the points, and not the long error bars of nearly empty bins.
+        measured = 1 - 2 * bins["w"]
+        reach = max(0.15, 1.15 * (measured - bins["r_mean"]).abs().max())
+        grid[0][0].set_ylim(min(0, measured.min()) - 0.15, max(1, measured.max()) + 0.1)
+        grid[0][1].set_ylim(-100 * reach, 100 * reach)
 
 
 def plot_mixing(path: str | Path, asymmetry: pd.DataFrame, bins: pd.DataFrame, colour: str) -> None:

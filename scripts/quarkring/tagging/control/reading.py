@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from quarkring.errors import UserError
-from quarkring.tagging.control.spec import USUAL_COLUMNS, ControlSpec
+from quarkring.tagging.control.spec import SIGNAL_PREFIX, USUAL_COLUMNS, ControlSpec
 from quarkring.tagging.events.expressions import Cut, Weight
 from quarkring.tagging.events.features import model_features
 from quarkring.tagging.events.files import EventBatch, EventFile
@@ -34,22 +35,15 @@ def read_control(
     names: Sequence[str],
     compare: Sequence[str],
     mask_value: float | None,
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The columns of the fit for the rows that pass the cut, and the counts of rows.
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The columns of the fit for the rows that pass the cut, and what was read.
 
     Their features are written to `features_path`, as float32.
     """
     files = [file for file in map(open_events, dict.fromkeys(paths)) if not file.is_empty]
     if not files:
         raise UserError("tagging.control.events has no rows. Give files that hold events.")
-    wanted = {"signal_flavour": spec.signal_flavour} | {
-        key: name
-        for key, usual in USUAL_COLUMNS.items()
-        if (name := getattr(spec, key)) and (name != usual or any(file.has(name) for file in files))
-    }
-    if "delta_t" not in wanted and spec.delta_t_err == USUAL_COLUMNS["delta_t_err"]:
-        wanted.pop("delta_t_err", None)
-    wanted |= {TRUTH: TRUTH} if spec.simulated else {}
+    wanted = _wanted(spec, files)
     cut = _ControlCut(spec.cut) if spec.cut and spec.cut.strip() else None
     tables, passed, numbering = [], [], Numbering()
     with features_path.open("wb") as written:
@@ -73,11 +67,26 @@ def read_control(
     if table.empty:
         raise UserError("No row of tagging.control.events passes tagging.control.cut.")
     table["event"] = pd.factorize(numbering.keys()[passing])[0]
-    return table, {"files": len(files), "read": len(passing), "used": len(table)}
+    return table, {"files": len(files), "read": len(passing), "used": len(table), "columns": wanted}
 
 
 def control_features(path: str | Path, features: int) -> np.ndarray:
     return np.memmap(path, np.float32, "r").reshape(-1, features)
+
+
+def _wanted(spec: ControlSpec, files: Sequence[EventFile]) -> dict[str, str]:
+    """The column or expression behind each column of the fit."""
+    wanted = {"signal_flavour": spec.signal_flavour}
+    for key, usual in USUAL_COLUMNS.items():
+        name = getattr(spec, key)
+        if name == usual:
+            spellings = (usual, SIGNAL_PREFIX + usual)
+            name = next((own for own in spellings if any(file.has(own) for file in files)), None)
+            if key == "delta_t_err" and "delta_t" not in wanted:
+                continue
+        if name:
+            wanted[key] = name
+    return wanted | ({TRUTH: TRUTH} if spec.simulated else {})
 
 
 def _column(file: EventFile, key: str, text: str) -> Column:
@@ -94,7 +103,9 @@ def _check_finite(
 ) -> None:
     for key, column in values.items():
         if (bad := passes & ~np.isfinite(column)).any():
+            name = names[key]
+            term = f"`{name}`" if batch.file.has(name) and not name.isidentifier() else name
             raise UserError(
-                f'{batch.place(bad.argmax())}: "{names[key]}" is {column[bad.argmax()]:g}. Leave '
-                f'out such rows with a tagging.control.cut like "abs({names[key]}) < inf".'
+                f'{batch.place(bad.argmax())}: "{name}" is {column[bad.argmax()]:g}. Leave '
+                f'out such rows with a tagging.control.cut like "abs({term}) < inf".'
             )

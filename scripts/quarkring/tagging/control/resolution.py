@@ -38,8 +38,8 @@ class TimeModel:
     @classmethod
     def fit(cls, spec: FitSpec, delta_t: np.ndarray, error: np.ndarray, weight: np.ndarray) -> Self:
         """The free parameters are those that best describe Δt alone, whatever the flavours."""
-        free = _free(spec.resolution)
-        start = np.array([getattr(spec.resolution[number], kind) for number, kind in free], float)
+        free = _free(spec.gaussians)
+        start = np.array([getattr(spec.gaussians[number], kind) for number, kind in free], float)
         model = cls(spec, delta_t, np.maximum(error, SMALLEST_ERROR), start)
         if not free:
             return model
@@ -62,7 +62,7 @@ class TimeModel:
 
     @property
     def names(self) -> list[str]:
-        return [f"resolution_{kind}_{number + 1}" for number, kind in _free(self.spec.resolution)]
+        return [f"resolution_{kind}_{number + 1}" for number, kind in _free(self.spec.gaussians)]
 
     def cosine(self, values: np.ndarray) -> np.ndarray:
         """For each event, the mean of cos(Δm Δt) over its true Δt."""
@@ -99,8 +99,8 @@ class TimeModel:
 
     def _parts(self, values: np.ndarray) -> list[tuple[float, np.ndarray, np.ndarray]]:
         """The fraction, bias and width of each Gaussian, in ps."""
-        parts = [part.model_dump() for part in self.spec.resolution]
-        for (number, kind), value in zip(_free(self.spec.resolution), values, strict=True):
+        parts = [part.model_dump() for part in self.spec.gaussians]
+        for (number, kind), value in zip(_free(self.spec.gaussians), values, strict=True):
             parts[number][kind] = value
         rest = max(1 - sum(part["fraction"] or 0 for part in parts), 0)
         units = [self.error if part["per_event"] else np.ones(1) for part in parts]

@@ -20,6 +20,7 @@ from quarkring.schema import (
 TAU, DELTA_M = 1.517, 0.5069  # ps and ps⁻¹
 # Columns that are used if the files have them. Any other name must be there.
 USUAL_COLUMNS = {"delta_t": "DeltaT", "delta_t_err": "DeltaTErr", "weight": "sweight"}
+SIGNAL_PREFIX = "sig_"  # which resources/basf2/steering.py puts before the signal B's variables
 
 
 def _rising(edges: Any) -> Any:
@@ -67,10 +68,14 @@ Resolution = Annotated[
 
 
 class FitSpec(ConfigSection):
-    resolution: Resolution = Field(default=[Gaussian()])
+    resolution: Resolution | None = None
     # The limits catch seconds and nanoseconds.
     tau: Annotated[Real, Field(ge=0.1, le=10)] = TAU
     delta_m: Annotated[Positive, Field(le=100)] = DELTA_M
+
+    @property
+    def gaussians(self) -> list[Gaussian]:
+        return self.resolution or [Gaussian()]
 
 
 class ControlSpec(FitSpec):

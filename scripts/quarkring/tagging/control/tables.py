@@ -20,9 +20,7 @@ def control_tables(
     spec: ControlSpec,
 ) -> dict[str, pd.DataFrame]:
     """`taggers` has each one's qr of the sample, and `simulated` its tagged test events."""
-    options = spec.model_dump(include={"tau", "delta_m", "bins"}) | {"event": sample["event"]}
-    if spec.resolution != FitSpec().resolution:
-        options["resolution"] = [part.model_dump() for part in spec.resolution]
+    options = spec.model_dump(include={*FitSpec.model_fields, "bins"}) | {"event": sample["event"]}
     columns = [sample.get(name) for name in ("delta_t", "delta_t_err", "weight")]
     parts: dict[str, dict[str, pd.DataFrame]] = {}
     for name, qr in taggers.items():
@@ -37,6 +35,7 @@ def control_tables(
         row: dict[str, Any] = {"events": len(sample), "eff": fit.value, "eff_err": fit.error}
         row |= {"simulated_eff": expected.value, "simulated_eff_err": expected.error}
         row["fitted_share"] = fit.table["epsilon"][fit.table["w"].notna()].sum()
+        row["reversed"] = fit.reversed
         bins = fit.table.assign(
             simulated_w=expected.table["w"], simulated_w_err=expected.table["w_err"]
         )

@@ -144,6 +144,22 @@ class EventBatch:
         values = np.asarray(column.to_numpy(zero_copy_only=False))
         return quiet_nan(values) if values.dtype.kind == "f" else values
 
+    def doubles(self, name: str) -> np.ndarray:
+        """A column that is carried along, as float64, so that every format gives the same."""
+        column = self.column(name)
+        try:
+            if pa.types.is_integer(column.type):
+                column.cast(pa.float64())
+        except pa.ArrowInvalid:
+            raise UserError(
+                f'{self.file.path}: column "{name}" has whole numbers beyond 2⁵³, which would be '
+                "rounded. Leave it out of tagging.keep."
+            ) from None
+        try:
+            return self.numbers(name).astype(np.float64)
+        except UserError as error:
+            raise UserError(f"tagging.keep and tagging.compare take numbers. {error}") from None
+
     def identifier(self, name: str) -> pa.Array:
         """A bookkeeping column as int64, so that every format gives the same."""
         column = self.column(name)

@@ -298,7 +298,9 @@ class _Copier:
                         batch, self.used[part], self.usable[part], INFINITY_REMEDY
                     )
                     columns = {name: batch.identifier(name) for name in file.identifiers}
-                    columns |= {name: batch.numbers(name).astype(np.float64) for name in compare}
+                    columns |= {
+                        name: batch.doubles(name) for name in compare if name not in columns
+                    }
                     # Kept only to give the table a length when the files have no identifiers.
                     columns["__row__"] = np.arange(part.start, part.stop)
                     self._tables.append(pa.table(columns).filter(self._identified[part]))

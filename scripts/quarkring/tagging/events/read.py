@@ -113,7 +113,7 @@ def _identifiers(batch: EventBatch, keep: Sequence[str]) -> pa.Table:
     for name in batch.file.identifiers:
         table = table.append_column(name, batch.identifier(name))
     for name in keep:
-        table = table.append_column(name, pa.array(batch.numbers(name), pa.float64(), safe=False))
+        table = table.append_column(name, pa.array(batch.doubles(name)))
     return table
 
 
