@@ -1,18 +1,18 @@
 # The defaults. Put only what you change in a file of your own, and pass it with --configfile.
 # Mappings merge with these and lists replace them. docs/config.md has every key of a model.
 
-seed: 1              # of the simulation, the order of rows, and every model
+seed: 1              # the random seed of the simulation, the order of rows and every model
 engine: fast         # or reference: thewalrus, Qiskit, Aer and AT compute everything, slowly
 memory_gb: auto      # for all running jobs together; auto is 90% of the machine's
-keep_kernels_gb: 2   # keep up to this much of each ensemble's Gram matrices, for a change of C
+keep_kernels_gb: 2   # GB of each ensemble's Gram matrices to keep, so that a change of C is quick
 
 tagging:
   events: simulate       # or a Parquet, ROOT or CSV file, a glob, or a list; file.root:tree chooses a tree
   test_events: null      # files set apart for testing; otherwise held out from `events`
   detector: builtin      # or your own copy of resources/detector.yaml, for `simulate`
-  n_train: 100000        # events that models may train on, and stop early by
+  n_train: 100000        # events for training, including those held out for early stopping
   n_validation: 30000    # events that calibrate every tagger
-  n_test: 50000          # events that only measure
+  n_test: 50000          # events that are used only for the scores
   label: qrCombined      # the column with the true flavour
   label_convention: auto # or raw (0 is unmatched), prepared (0 is anti-B0), or [label of -1, of +1]
   weight: __weight__     # the column with event weights, 1 where the file has none; or an expression
@@ -23,7 +23,7 @@ tagging:
   variables: []          # more variables of each track, which your files hold, such as [clusterE]
   keep: []               # columns to carry into predictions and tagged files, and to slice by
   compare: []            # columns with another tagger's output, to score beside ours
-  bins: published        # of r: published, belle2, equal, or a list of edges
+  bins: published        # the bins of r: published, belle2, equal, or a list of edges
   shuffle_labels: false  # a null test: every ε_eff should then be near 0
   control: auto          # files of flavour-specific B decays; auto simulates some for simulated events
   importance: [tracks]   # models whose variables are ranked; if none is in run, the first that is
@@ -39,7 +39,7 @@ tagging:
     gaussian:
       kernel: {map: gaussian, depth: 1, scale: auto}  # auto scales inputs to a median K of 0.25
       pca: null                # principal components to keep; null keeps the features
-      members: 20              # SVMs, each on events of its own
+      members: 20              # the number of SVMs, each trained on events of its own
       events_per_member: 2000
       generations: 15          # rounds of boosting in each member
       choose_generations: true # stop the vote at the generation that is best on validation events
@@ -62,7 +62,7 @@ tagging:
       events_per_member: 2000
       generations: 4
       choose_generations: true
-      C: auto                  # rises with the members
+      C: auto                  # rises with the number of members
       vote: margin
     svm: {type: svm, events: 10000}  # an RBF SVM, with γ and C tuned by cross-validation
     tracks: {type: tracks, events: null}  # the track tagger; null trains on all of n_train
@@ -74,23 +74,23 @@ tagging:
       learning_rate: 0.05
       leaves: 63
       min_leaf: auto           # rows in a leaf; auto is 200, or fewer for a small sample
-      feature_fraction: auto   # of the columns, for each tree; auto is 0.4, or more of a few
+      feature_fraction: auto   # the share of columns for each tree; auto is 0.4, or more if there are few
       l2: auto                 # 30, or less for a small sample
-      bins: 63                 # of each column
+      bins: 63                 # histogram bins for each column
     dnn: {type: mlp, events: null, use_tracks: true, hidden: [256, 256, 256], l2: 0.1}
 
 aperture:
   lattice: builtin           # or a lattice file, a glob, a list, or named groups: {old: a.mat, new: b.mat}
   load: {}                   # what the file lacks: energy (eV), harmonic_number, periodicity, use;
                              # and ignore, trust, time_limit, which docs/rings.md explains
-  turns: 1000                # that a stable particle survives
+  turns: 1000                # the turns that a stable particle must survive
   dp: 0                      # relative momentum offset; `boundary` also takes a list
   six_d: false               # track with RF and radiation
-  rf_voltage: null           # in 6D, of all main cavities together (V); null keeps the file's
+  rf_voltage: null           # in 6D, the total voltage of the main cavities (V); null keeps the file's
   observe: null              # where particles start: an element's name or metres; null is s = 0
   physical_apertures: true   # whether the vacuum chamber stops particles too
   rays: 50                   # directions from the closed orbit, in the upper half plane
-  method: search             # of `boundary`; or scan, which tracks every point for the same edge
+  method: search             # for `boundary`; scan finds the same edge, but tracks every point
   required: {}               # the aperture that injection needs (m), as in {x_min: -0.008}
   errors: auto               # corrected error seeds, as in {seeds: 20}; docs/error-seeds.md
   lifetime: auto             # as in {bunch_current: 1.0e-3, emittance_y: 1.0e-11}; docs/lifetime.md
@@ -101,7 +101,7 @@ aperture:
     frequency_map: {points: 80}
   knobs: {}                  # what `optimise` may change, as in {"S3*": [0.5, 1.5], tune_x: [0.1, 0.4]}
   optimise: {}               # as in {objective: lifetime, evaluations: 1000}; docs/optimisation.md
-  particles: 5000            # of the study; those not in n_train or n_validation are for testing
+  particles: 5000            # tracked for the study; those not in n_train or n_validation are for testing
   n_train: 2000              # particles that models may train on
   n_validation: 500          # particles set aside, which neither train nor score a model
   shuffle_labels: false      # a null test: every accuracy should then be that of chance
@@ -114,7 +114,7 @@ aperture:
     ann:
       type: mlp
       hidden: [3, 3]         # nodes in each hidden layer
-      learning_rate: 0.02    # of Adam
+      learning_rate: 0.02    # for the Adam optimiser
       epochs: 2000           # at most
       patience: 100          # epochs without a lower held-out loss before it stops
       starts: 5              # trainings from new weights, of which the best is kept

@@ -43,6 +43,8 @@ def compare(ring: at.Lattice, particles: np.ndarray, turns: int) -> tuple[float,
     # AT's preparation is counted once, as ours is.
     first = peer(1)
     extra = int(np.clip(PEER_SECONDS / first, 2, turns))
+    while peer(1 + extra) < 3 * first:  # or the difference below would be mostly noise
+        extra *= 4
     each = (peer(1 + extra) - first) / extra / part.shape[1]
     began = time.perf_counter()
     tracked = track(ring, particles, turns)

@@ -104,7 +104,7 @@ dependencies:
       - "pyparsing==3.3.4"
       - "pyreadline3==3.6.0 ; sys_platform == 'win32'"
       - "pyspnego==0.13.0"
-      - "pythia8mc==8.317.2"
+      - "pythia8mc==8.317.2 ; python_full_version < '3.14' and (platform_machine == 'arm64' or (platform_machine == 'x86_64' and sys_platform == 'linux'))"
       - "python-dateutil==3.0.0"
       - "pyyaml==6.0.5"
       - "qiskit==2.6.3"

@@ -21,12 +21,13 @@ NUMBERS = [
 ]
 
 
-def command(folder, *arguments, changes=None, preset="smoke", root=ROOT):
+def command(folder, *arguments, changes=None, preset="smoke", root=ROOT, listing=True):
     """For a run in `folder` with a preset and some changes to it."""
     folder.mkdir(exist_ok=True)
     (folder / "changes.yaml").write_text(yaml.safe_dump(changes or {}))
     configs = [*[PRESETS / f"{preset}.yaml"] * bool(preset), folder / "changes.yaml"]
     words = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", root / "Snakefile"]
+    words += ["--printshellcmds"] * listing  # with which the terminal lists every job
     return [*words, "--directory", folder, "--configfile", *configs]
 
 

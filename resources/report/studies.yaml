@@ -1,47 +1,47 @@
 # What the page says of each default study, in the page's order. `paper` is its published size.
 
 wigner:
-  title: Tagging, figure 1d
+  title: Wigner functions (tagging figure 1d)
   caption: >-
     Wigner functions of one mode under the Gaussian map's two operations. Displacement moves the
     state by a feature x, and squeezing reshapes it.
 overfitting:
-  title: Tagging, figure 4
+  title: Overfitting (tagging figure 4)
   paper: 1 member of up to 100,000 events
   caption: >-
     ε_eff on training and on test events, for the qubit map with just enough layers to encode
-    every feature (13 for 130). One SVM's ±1 vote puts every event in one bin of r, so two controls
-    have the same training events: that SVM by its calibrated margin, and a boosted ensemble.
+    every feature (13 for 130). One SVM's ±1 vote puts every event in one bin of r. Two controls
+    have the same training events: that SVM with its calibrated margin, and a boosted ensemble.
 boosting:
-  title: Tagging, figures 5a and 5b
+  title: Boosting (tagging figures 5a and 5b)
   paper: 200 members of up to 50,000 events
   caption: ε_eff against the generations of boosting, for members of several sizes.
 qubit_depth:
-  title: Tagging, figure 5c
+  title: Qubit layers (tagging figure 5c)
   paper: up to 50 layers; the ensemble's size is not stated
   caption: >-
     The qubit map on the leading principal components, by its layers. At a fixed input scale, as in
     the paper, a deeper kernel is also a narrower one. The control gives each the same median K.
 gaussian_depth:
-  title: Tagging, figure 5d
+  title: Gaussian depth (tagging figure 5d)
   paper: depth up to 6; the ensemble's size is not stated
   caption: >-
     The Gaussian map on the leading principal components, by its depth: at the paper's fixed β and
     γ, and as a control with the same median K at each depth.
 ensemble_size:
-  title: Tagging, figure 6
+  title: Ensemble size (tagging figure 6)
   paper: up to 200 members
   caption: ε_eff against the members of a boosted ensemble, each with training events of its own.
 binning:
-  title: Tagging, figure 7 and Table 1
+  title: Binning (tagging figure 7 and Table 1)
   caption: >-
     ε_eff of the raw vote with the published bins of r, and with seven bins of equal population.
 penalty:
-  title: Tagging, figure 8
+  title: The penalty C (tagging figure 8)
   paper: 1 member; its size is not stated
   caption: ε_eff of the one SVM of figure 4 against its penalty C, on training and on test events.
 components:
-  title: Tagging, figure 9
+  title: Principal components (tagging figure 9)
   paper: up to 5 components for the Gaussian map; the ensemble's size is not stated
   caption: >-
     ε_eff against the principal components that an ensemble sees, for the deepest circuits of
@@ -55,8 +55,8 @@ learning_curve:
   title: The learning curve
   caption: >-
     ε_eff against training events, with the processor time on one core to train and to tag an
-    event. An ensemble grows by members. The paper's, gaussian, sees neither the context nor the
-    charge symmetry that the others get. Times include loading compiled code, and compiling it on a first run.
+    event. An ensemble grows by adding members. The paper's ensemble, gaussian, gets only the raw
+    features, without charge symmetry. On a first run, the times include compilation.
 set_kernel:
   title: From the paper's kernel to a kernel on sets
   caption: >-
@@ -73,30 +73,30 @@ shots:
     ε_eff when each overlap, in training and in tagging, is estimated from a number of shots, as
     hardware would have to.
 vqc_layers:
-  title: Aperture, figure 6
+  title: VQC layers (aperture figure 6)
   paper: 1,000 training particles, 1,000 evaluations, 10 runs
   caption: >-
     Accuracy of the VQC on the simple dataset against its layers. With one layer the measured qubit
     is blind to the first feature, x.
 training_size:
-  title: Aperture, figure 7
+  title: Training size (aperture figure 7)
   paper: up to 2,000 training particles, 3,000 evaluations, 10 runs
   caption: >-
-    Accuracy on the complex dataset against training particles. The raw read-out is the paper's,
-    P(1) against ½; the other passes P(1) through a fitted logistic function. ann has the paper's
-    layers, and ann_108 its number of parameters. Both use a fifth of their particles to stop
-    training and to choose among their starts, and fit the rest.
+    Accuracy on the complex dataset against training particles. The raw read-out compares P(1)
+    with ½, as the paper does. The default passes P(1) through a fitted logistic function.
+    ann has the paper's layers, and ann_108 has its number of parameters. Both hold out a fifth of
+    their particles, to stop training and to choose among their starts.
 maps:
-  title: Aperture, figure 8
+  title: Wrong predictions (aperture figure 8)
   paper: 500 and 2,000 training particles, 3,000 evaluations, 1 run
   caption: Where surviving and lost particles started, and the test particles that each model got wrong.
 ghz:
-  title: Aperture, figure 9
+  title: A GHZ circuit (aperture figure 9)
   caption: >-
     A three-qubit GHZ circuit and its counts, ideal and with the noise of ibmq_belem. The paper's
     noisy counts are from the device; ours are simulated from its calibration.
 noise:
-  title: Aperture, Table 1
+  title: Device noise (aperture Table 1)
   paper: 1,000 training particles, 1,000 evaluations, 10 runs
   caption: >-
     Accuracy of the VQC on the simple dataset, trained and tested under each device's simulated noise.

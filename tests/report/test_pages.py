@@ -38,9 +38,13 @@ def test_the_report_opens_alone_and_offline_with_its_answers_first(smoke, tmp_pa
         widths = page.locator("figure img").evaluate_all("all => all.map(one => one.naturalWidth)")
         assert len(widths) == len(list(smoke.glob("results/cache/*_section/*/gallery/*.png"))) > 20
         assert min(widths) > 500
+        assert len(page.inner_text("body").split()) < 1200
+        page.locator(".contents a", has_text="Claims, checked").click()
+        assert page.locator(".claims").is_visible()
+        page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
         assert all(page.locator("figcaption").all_inner_texts())
         text = page.inner_text("body")
-        order = ["the highest effective", "particle-turns", "Claims, checked", "Time for each rule"]
+        order = ["the best tagger", "Contents", "particle-turns", "In the paper:", "peak memory"]
         assert sorted(order, key=text.index) == order
         assert not re.search(r"\b(nan|None(?! of)|inf)\b", text)
         assert page.locator(".claims .verdict").count() == 13

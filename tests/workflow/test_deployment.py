@@ -152,7 +152,7 @@ def test_the_lower_bounds_pass_the_librarys_tests_and_run_the_workflow(tmp_path)
     (tmp_path / "constraints.txt").write_text("ibm-platform-services>=0.77")
     lowest = ["--resolution", "lowest-direct", "-c", tmp_path / "constraints.txt"]
     run([*install, *lowest, "-r", "pyproject.toml"], ROOT)
-    run([*install, "hypothesis", "mpmath", "pytest", "pytest-xdist"], ROOT)
+    run([*install, "hypothesis", "iminuit", "mpmath", "pytest", "pytest-xdist"], ROOT)
     python, root = tmp_path / "lowest/bin/python", copy_checkout(tmp_path / "checkout")
     library = [f"tests/{name}" for name in ("quantum", "learn", "tagging", "aperture")]
     run([python, "-m", "pytest", "-q", *library], ROOT, NUMBA_CACHE_DIR=str(tmp_path / "numba"))
@@ -189,5 +189,9 @@ def test_slurm_gives_the_numbers_of_a_local_run(tmp_path, smoke):
     often = ["--seconds-between-status-checks", "1"]
     words = command(tmp_path, "--profile", ROOT / "profiles/slurm", *often)
     output = run([ROOT / "tests/one_node_slurm.sh", *words], tmp_path)
-    assert output.count("has been submitted with SLURM jobid") == output.count("  benchmark: ") > 50
+    assert (
+        output.count("has been submitted with SLURM jobid")
+        == len(list(tmp_path.glob("results/cache/*/*/benchmark.tsv")))
+        > 50
+    )
     assert_same_numbers(tmp_path, smoke)

@@ -141,7 +141,7 @@ def _checked(
     weight = np.ones(vote.shape) if weight is None else np.asarray(weight, dtype=float)
     if vote.ndim != 1 or not vote.shape == label.shape == weight.shape:
         raise UserError(
-            "A calibration needs one vote, label and weight an event; their shapes are "
+            "A calibration needs one vote, label and weight per event; their shapes are "
             f"{vote.shape}, {label.shape} and {weight.shape}."
         )
     if not (np.isfinite(vote).all() and np.isfinite(weight).all()):

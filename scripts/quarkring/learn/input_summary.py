@@ -95,7 +95,9 @@ def _scale(sizes: np.ndarray, trained: np.ndarray) -> str | None:
     larger = np.all(found > expected * SCALE_FACTOR)
     smaller = np.all(found < expected / SCALE_FACTOR) and large_expected >= LEAST_EXPECTED
     if larger or smaller:
-        return f"reaches {found[-1]:.3g}, and in training {expected[-1]:.3g}, as if in other units"
+        return (
+            f"reaches {found[-1]:.3g}, and in training {expected[-1]:.3g}, so its units may differ"
+        )
     return None
 
 

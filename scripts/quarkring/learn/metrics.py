@@ -46,5 +46,5 @@ def held_out_rows(rows: int, fraction: float | str) -> int:
     """
     held = max(min(rows // 5, 1000), rows // 20) if isinstance(fraction, str) else fraction * rows
     if not 0 < (held := max(1, int(held))) < rows:
-        raise UserError(f"{rows} rows are too few both to train on and to stop early by.")
+        raise UserError(f"{rows} rows are too few, since some must be held out for early stopping.")
     return held

@@ -29,7 +29,7 @@ def as_rows(X: ArrayLike) -> np.ndarray:
     if rows.ndim != 2 or not rows.shape[1]:
         raise UserError(f"Expected a row of features for each event, not shape {rows.shape}.")
     if np.iscomplexobj(rows):
-        raise UserError("The features are complex; give their real and imaginary parts apart.")
+        raise UserError("The features are complex; give their real and imaginary parts separately.")
     rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64)
     if not np.isfinite(rows).all():
         raise UserError("The features contain NaN or infinity; fill those in first.")

@@ -62,8 +62,9 @@ def _binomial(values: np.ndarray, n: int, seeds: np.ndarray) -> None:
         below = above = math.exp(ways + k * math.log(p) + (n - k) * math.log1p(-p))
         odds, left = p / (1 - p), (_splitmix64(seeds[i]) >> np.uint64(11)) / 2.0**53 - above
         while left > 0 and above + below > 1e-30:
-            above, high = above * odds * (n - high) / (high + 1), high + 1
-            below, low = below * low / (odds * (n - low + 1)), low - 1
+            # With these brackets no division waits for the step before.
+            above, high = above * (odds * (n - high) / (high + 1)), high + 1
+            below, low = below * (low / (odds * (n - low + 1))), low - 1
             left -= above + below
             if left <= 0:
                 k = high if left + below <= 0 else low

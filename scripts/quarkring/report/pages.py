@@ -4,6 +4,7 @@ import base64
 import csv
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ from markupsafe import Markup, escape
 
 from quarkring.report.tables import read_table
 
-PARTS = ("answer", "body", "audit", "record")
+PARTS = ("answer", "overview", "body", "audit", "record")
 
 
 def _percent(value: float, error: float | None = None, digits: int = 1) -> str:
@@ -71,10 +72,22 @@ def _template(path: Path, **functions: Any) -> jinja2.Template:
 
 
 def write_section(path: Path, gallery: Path, template: Path, values: Mapping[str, Any]) -> None:
-    """A section's template defines its `title` and a macro for each of `PARTS`."""
+    """A section's template defines its `title` and a macro for each of `PARTS`.
+
+    Its body is a series of subsections that each start with an <h3>, under which a page folds them.
+    """
     module: Any = _template(template, image=_Gallery(gallery).add, **values).module
     parts = {part: str(getattr(module, part)()).strip() for part in PARTS}
-    path.write_text(json.dumps({"id": template.stem, "title": module.title, **parts}))
+    pieces = re.split(r"<h3>(.*?)</h3>", parts.pop("body"))[1:]
+    body = [
+        {
+            "id": re.sub(r"\W+", "-", f"{template.stem} {title}".lower()),
+            "title": title,
+            "text": text,
+        }
+        for title, text in zip(pieces[::2], pieces[1::2], strict=True)
+    ]
+    path.write_text(json.dumps({"id": template.stem, "title": module.title, "body": body, **parts}))
 
 
 def write_page(

@@ -198,7 +198,7 @@ def checked_column(values: ArrayLike, name: str, events: int | None = None) -> n
     except (TypeError, ValueError) as error:
         raise UserError(f"{name} must hold numbers: {error}.") from None
     if column.ndim != 1:
-        raise UserError(f"{name} has the shape {column.shape}; give one number an event.")
+        raise UserError(f"{name} has the shape {column.shape}; give one number per event.")
     if events is not None and len(column) != events:
         raise UserError(f"{name} has {len(column)} events and flavour has {events}; align them.")
     if not (finite := np.isfinite(column)).all():

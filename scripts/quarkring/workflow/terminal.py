@@ -46,7 +46,7 @@ class Terminal:
         elif event == "job_finished":
             job = self._running.pop(record.job_id, None)
             if job and "publish" in job.rule_name:
-                self._sources[Path(job.output[0])] = Path(job.input[0])
+                self._sources[RESULTS / job.wildcards["result"]] = Path(job.input[0])
         elif event == "progress":
             self._advance(record.done, record.total)
         elif event == "job_error":

@@ -32,5 +32,7 @@ class LifetimeSpec(ConfigSection):
     @model_validator(mode="after")
     def _one_length(self) -> Self:
         if self.bunch_length and self.z_over_n:
-            raise key_fault("z_over_n", "it sets the bunch length; give it or bunch_length.")
+            raise key_fault(
+                "z_over_n", "it sets the bunch length, so give either this or bunch_length."
+            )
         return self

@@ -19,7 +19,7 @@ from quarkring.aperture.acceptance.positions import chosen_positions, given_posi
 from quarkring.aperture.acceptance.touschek import Touschek
 from quarkring.aperture.lattice.equilibrium import rf_phase
 from quarkring.aperture.lattice.orbit import in_4d, main_cavity, without_apertures
-from quarkring.aperture.lattice.rings import cavities
+from quarkring.aperture.lattice.rings import cavities, cavities_at
 from quarkring.aperture.result import Plottable
 from quarkring.aperture.tracking.audit import audit as audit_tracker
 from quarkring.aperture.tracking.engine import Engine
@@ -179,11 +179,7 @@ def rf_acceptance(tracker: Tracker, flat: at.Lattice) -> float:
     ring, orbit = without_apertures(tracker.ring), tracker.orbit
     main = main_cavity(ring)
     assert main
-    alike = [
-        each
-        for each in cavities(ring)
-        if each.longt_motion and math.isclose(each.Frequency, main.Frequency, rel_tol=1e-3)
-    ]
+    alike = cavities_at(ring, main.Frequency)
     voltage = abs(sum(each.Voltage * np.exp(1j * rf_phase(each, orbit[5])) for each in alike))
     coasting = ring.disable_6d(at.RFCavity, copy=True).track(orbit)[0].ravel()
     loss = min(ring.energy * (orbit[4] - coasting[4]), voltage)

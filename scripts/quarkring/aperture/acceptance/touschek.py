@@ -54,7 +54,7 @@ class Touschek:
         The current is in amperes, the emittance in m·rad, the rms length in metres and Z/n in ohms.
         """
         if bunch_length is not None and z_over_n:
-            raise UserError("Give bunch_length or z_over_n, from which it follows, but not both.")
+            raise UserError("Give either bunch_length or z_over_n, but not both.")
         given = {"bunch_current": bunch_current, "emittance_y": emittance_y}
         for name, value in (given | {"bunch_length": bunch_length}).items():
             if value is not None or name in given:

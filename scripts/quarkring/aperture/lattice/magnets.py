@@ -89,7 +89,7 @@ def matching(
         if not found:
             more = f" and {len(distinct) - NAMES_SHOWN} more" * (len(distinct) > NAMES_SHOWN)
             raise UserError(
-                f"{key}: {pattern!r} matches no element that can serve. The families are "
+                f"{key}: {pattern!r} matches no suitable element. The families are "
                 f"{', '.join(distinct[:NAMES_SHOWN]) or 'none'}{more}."
             )
         chosen |= found

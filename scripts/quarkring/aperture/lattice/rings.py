@@ -63,6 +63,12 @@ def cavities(elements: Iterable[at.Element]) -> list[at.RFCavity]:
     return [element for element in elements if isinstance(element, at.RFCavity)]
 
 
+def cavities_at(ring: at.Lattice, frequency: float) -> list[at.RFCavity]:
+    """Those that run at this frequency, or within 0.1% of it."""
+    running = (cavity for cavity in cavities(ring) if cavity.longt_motion)
+    return [cavity for cavity in running if math.isclose(cavity.Frequency, frequency, rel_tol=1e-3)]
+
+
 def optics(ring: at.Lattice) -> dict[str, Any]:
     """The ring's main figures, on momentum and without radiation, in eV and metres.
 

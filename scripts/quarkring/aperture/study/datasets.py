@@ -66,6 +66,7 @@ def _check_both_classes(every: np.ndarray, validation: np.ndarray, train: np.nda
         if len(np.unique(label)) == 1:
             fate = "survive" if label[0] > 0 else "are lost"
             raise UserError(
-                f"All {len(label)} {which} {fate}, and a classifier needs both fates; "
+                f"All {len(label)} {which} {fate}, and a classifier needs "
+                f"both surviving and lost particles; "
                 f"raise {remedy}."
             )

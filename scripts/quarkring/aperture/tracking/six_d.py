@@ -10,7 +10,7 @@ import at
 import numpy as np
 
 from quarkring.aperture.lattice.orbit import main_cavity
-from quarkring.aperture.lattice.rings import cavities
+from quarkring.aperture.lattice.rings import cavities, cavities_at
 from quarkring.errors import UserError
 
 NEVER_ON = (at.Collective, at.QuantumDiffusion, at.SimpleQuantDiff)
@@ -120,9 +120,8 @@ def _tune_to_light_speed(ring: at.Lattice, main: at.RFCavity) -> None:
 
 def _set_voltage(ring: at.Lattice, voltage: float) -> None:
     """Share it among the running cavities of the lowest frequency, in their proportions."""
-    tuned = [cavity for cavity in cavities(ring) if cavity.longt_motion]
-    lowest = min((cavity.Frequency for cavity in tuned), default=0)
-    main = [cavity for cavity in tuned if math.isclose(cavity.Frequency, lowest, rel_tol=1e-3)]
+    frequencies = (cavity.Frequency for cavity in cavities(ring) if cavity.longt_motion)
+    main = cavities_at(ring, min(frequencies, default=0))
     total = sum(abs(cavity.Voltage) for cavity in main)
     for cavity in main:
         cavity.Voltage = voltage * (cavity.Voltage / total if total else 1 / len(main))

@@ -92,7 +92,7 @@ def comparison(counts: Counts, targets: Targets) -> Iterator[Row]:
         dr, dz = (_extent(counts[name], DISTANCE_EDGES)[1] for name in ("dr", "dz"))
         found = _acceptance(_extent(counts["theta"], THETA_EDGES), dr, dz)
     yield "acceptance", _acceptance(wanted.theta, wanted.dr, wanted.dz), found
-    yield "tracks an event", f"{targets.tracks:g}", _measurement(*_mean(counts["tracks"], events))
+    yield "tracks per event", f"{targets.tracks:g}", _measurement(*_mean(counts["tracks"], events))
 
     for quantity, name in (
         ("events with lepton and kaon / lepton only / kaon only / neither", "tracks"),

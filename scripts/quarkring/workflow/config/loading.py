@@ -64,7 +64,7 @@ def _refuse_clashing_scans(defaults: dict[str, Any], studies: Any) -> None:
         ):  # a section that is no mapping has an error of its own
             if studies["scans"][name]["vary"].keys() - default["vary"].keys():
                 key = next(iter(default["vary"]))
-                raise UserError(f"studies.scans.{name}.vary: must be of {key}. {MERGES}")
+                raise UserError(f"studies.scans.{name}.vary: its key must be {key}. {MERGES}")
 
 
 def _refuse_misspelt_models(study: str, base: Any, given: Any, run: list[str]) -> None:

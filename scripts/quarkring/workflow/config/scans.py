@@ -75,10 +75,10 @@ class Scan(ConfigSection):
         if len(self.by) > 1 or self.x in self.by:
             raise key_fault("by", "give one key, other than that of vary, and its values.")
         if self.draw == "maps" and self.study != "aperture":
-            raise key_fault("draw", "maps are of particles, so they need study: aperture.")
+            raise key_fault("draw", "maps show particles, so they need study: aperture.")
         if self.draw == "steps" and (self.by or self.on_training):
             raise key_fault(
-                "draw", "steps has a bar for each model, so it takes no by or on_training."
+                "draw", "draw: steps has a bar for each model, so it takes no by or on_training."
             )
         if any(isinstance(entry, dict) and "model" not in entry for entry in self.models):
             raise key_fault("models", "a variant names its model, as in {model: gaussian, C: 3}.")

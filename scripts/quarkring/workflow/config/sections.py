@@ -195,7 +195,9 @@ class ApertureConfig(StudyConfig):
     def check(self, name: str, spec: Spec) -> None:
         super().check(name, spec)
         if spec.needs_tracks:
-            raise key_fault(f"models.{name}", "a model of tracks is for tagging; choose another.")
+            raise key_fault(
+                f"models.{name}", "a model of tracks works only for tagging; choose another."
+            )
         if spec.chooses_generations:
             raise key_fault(f"models.{name}.choose_generations", "it is only for tagging.")
 

@@ -93,7 +93,7 @@ def plan_seeds(steps: Steps, errors: ErrorSpec | None, given: Sequence[Member]) 
         return []
     if not (ideals := [member for member in given if member.ideal]):
         raise UserError(
-            "aperture.errors: every lattice is taken for a seed already. Name the ideal ring by "
+            "aperture.errors: every lattice already counts as a seed. Name the ideal ring by "
             "itself, as in lattice: ring.mat."
         )
     table, seeds = errors.model_dump(mode="json", exclude={"seeds"}), []

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ class Steps:
         }
         self._code = cache(self._code_of)
         self.fingerprint = cache(fingerprint)
+        self.can_simulate = bool(environment or find_spec("pythia8mc"))
 
     def add(
         self,

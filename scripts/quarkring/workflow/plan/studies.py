@@ -1,6 +1,6 @@
 """The steps and results of the `studies` target: scans, and the few figures that are no scan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from quarkring import registry
@@ -14,21 +14,21 @@ from quarkring.workflow.plan.tagging import TaggingPlan
 
 
 class StudiesPlan:
-    """`study` gives the plan of "tagging" or "aperture", which is made only if a study needs it."""
+    """`plans` gives the plans of "tagging" and "aperture", which are made only if needed."""
 
     def __init__(
-        self, steps: Steps, config: Config, defaults: Config, study: Callable[[str], Any]
+        self, steps: Steps, config: Config, defaults: Config, plans: Mapping[str, Callable[[], Any]]
     ) -> None:
-        self.steps, self.config, self._study = steps, config, study
+        self.steps, self.config, self._plans = steps, config, plans
         self.scans = {
             name: ScanPlan(
                 name,
                 scan,
-                study(scan.study),
+                plans[scan.study](),
                 getattr(defaults, scan.study) if name in defaults.studies.scans else None,
             )
             for name, scan in config.studies.scans.items()
-            if self._asked_for(name, scan.study)
+            if self._asked_for(name, scan.study) and scan.study in plans
         }
         measured = {name: scan.step() for name, scan in self.scans.items() if scan.points}
         # The path in the cache of each figure's files, but for their suffixes.
@@ -36,8 +36,8 @@ class StudiesPlan:
         self._after = [*measured.values(), *(a for s in self.scans.values() for a in s.audits)]
         self.binned: str | None = None  # the tagger of figure 7 and Table 1
         self.circuits: list[dict[str, Any]] = []
-        if self._asked_for("binning"):
-            measured |= self._plan_binning(study("tagging"))
+        if self._asked_for("binning") and "tagging" in plans:
+            measured |= self._plan_binning(plans["tagging"]())
         for name, settings in (("wigner", {}), ("ghz", {"seed": config.seed})):
             if self._asked_for(name):
                 self._add_figure(name, steps.add(name, name, settings), name)
@@ -83,8 +83,8 @@ class StudiesPlan:
     def _plan_circuits(self) -> None:
         """Each different circuit, under the name of the first model that has it."""
         drawn = []
-        for study in ("tagging", "aperture"):
-            plan: TaggingPlan | AperturePlan = self._study(study)
+        for study, planned in self._plans.items():
+            plan: TaggingPlan | AperturePlan = planned()
             for name, model in plan.models.items():
                 if (shape := model.spec.circuit_settings) is None or shape in drawn:
                     continue

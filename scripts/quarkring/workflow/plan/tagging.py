@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from quarkring.errors import UserError
 from quarkring.learn.spec import Spec
 from quarkring.paths import find_events, find_files
 from quarkring.resources import fixed_resources
@@ -14,6 +15,7 @@ from quarkring.workflow.plan.pages import plan_section
 from quarkring.workflow.plan.steps import Step, Steps
 from quarkring.workflow.plan.training import ModelPlanner, PlannedModel
 
+NO_PYTHIA = "Pythia is not installed on this platform, so no events can be simulated."
 CHUNK_EVENTS = 40_000
 CHUNKS_PER_SPLIT = 10_000  # enough for the largest size that the config allows
 SIMULATED_FEATURES, WIDEST_LAYOUT = 130, 260
@@ -182,6 +184,10 @@ class TaggingPlan:
         ]
 
     def simulation_chunks(self, split: int, events: int) -> list[Step]:
+        if not self.steps.can_simulate:
+            raise UserError(
+                f"{NO_PYTHIA} Set tagging.events and tagging.control to your own files."
+            )
         return [
             self.steps.add(
                 "simulate",

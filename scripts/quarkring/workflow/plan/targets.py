@@ -1,7 +1,8 @@
 """Everything that a config asks for. Each target is planned only once it is requested."""
 
+import sys
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from quarkring.workflow.plan.pages import plan_page
 from quarkring.workflow.plan.sizes import shrunk_sizes
 from quarkring.workflow.plan.steps import Step, Steps, with_ancestors
 from quarkring.workflow.plan.studies import StudiesPlan
-from quarkring.workflow.plan.tagging import TaggingPlan
+from quarkring.workflow.plan.tagging import NO_PYTHIA, TaggingPlan
 
 PAGES = ("tagging", "aperture", "boundary", "lifetime", "frequency_map", "studies", "optimise")
 OPTIONAL = ("lifetime", "frequency_map")  # which `all` joins only if the config has them
@@ -67,7 +68,21 @@ class Plan:
     @cached_property
     def studies(self) -> StudiesPlan:
         defaults = load_config(self._defaults, {})
-        return StudiesPlan(self.steps, self.config, defaults, lambda name: getattr(self, name))
+        studies = ["tagging"] * (not self.lacks_events) + ["aperture"]
+        return StudiesPlan(
+            self.steps,
+            self.config,
+            defaults,
+            {name: partial(getattr, self, name) for name in studies},
+        )
+
+    @cached_property
+    def lacks_events(self) -> bool:
+        """Whether tagging must be left out of the pages that join both studies."""
+        lacking = self.config.tagging.simulated and not self.steps.can_simulate
+        if lacking:
+            print(f"{NO_PYTHIA} Tagging is left out until you set tagging.events.", file=sys.stderr)
+        return lacking
 
     @cached_property
     def apply(self) -> ApplyPlan:
@@ -109,7 +124,8 @@ class Plan:
         """Each named result of a target, and the file in the cache of which it is a copy."""
         if target == "all":
             names = [n for n in PAGES if n not in OPTIONAL or getattr(self.config.aperture, n)]
-            names = [name for name in names if name not in ON_REQUEST]
+            left_out = [*ON_REQUEST, *["tagging"] * self.lacks_events]
+            names = [name for name in names if name not in left_out]
             sections = [getattr(self, name).section for name in names]
             page = plan_page(self.steps, "report", "all", sections)
             results = {

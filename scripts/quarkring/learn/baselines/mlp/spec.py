@@ -26,7 +26,7 @@ class MLPSpec(BaselineSpec):
     @model_validator(mode="after")
     def _one_input(self) -> Self:
         if self.pca and self.use_tracks:
-            raise key_fault("pca", "is of the raw features; set use_tracks: false beside it.")
+            raise key_fault("pca", "it applies to the raw features, so also set use_tracks: false.")
         return self
 
     def fit_resources(self, events: int, features: int) -> JobResources:

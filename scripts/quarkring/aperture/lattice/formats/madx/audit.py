@@ -81,7 +81,7 @@ def audit(
     position = lattice.get_s_pos(int(ends[first]))[0]
     difference = (
         f"{request.path}: the ring differs from MAD-X's own TWISS by {figures}. The orbit or the "
-        f"optics first part at {name}, which ends at s = {position:.3f} m."
+        f"optics first differ at {name}, which ends at s = {position:.3f} m."
     )
     if not request.left_out and not request.ignores("audit"):
         raise UserError(

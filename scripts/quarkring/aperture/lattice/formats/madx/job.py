@@ -110,7 +110,7 @@ class Job:
         command = commands.parse_command(statement.text)
         if command is None:
             if not self.request.trust:
-                raise needs_trust(statement, "has the form of no MAD-X statement that we know")
+                raise needs_trust(statement, "is not a MAD-X statement that quarkring knows")
             return self.session.run(statement, statement.text)
         if command.label:
             if command.label.lower() in self.labels and command.word != "line":
