@@ -193,7 +193,7 @@ def test_a_seed_that_cannot_be_corrected_is_a_finding_and_in_python_an_error(rin
         ({"quadrupole": {}}, "did you mean quadrupoles"),
         ({"bends": {"offset": 30}}, r"bends\.offset"),
         ({"families": {"QX*": {}}}, "The families are QF, QD"),
-        ({"correctors": "B"}, "matches no element"),
+        ({"correctors": "B"}, "matches no suitable element"),
         ({"bends": {"random": {"b3": 1e-4}}}, "reference radius"),
         ({"bends": {"radius": 0.01, "random": {"c3": 1e-4}}}, "b1 to b30"),
     ],

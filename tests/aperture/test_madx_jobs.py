@@ -214,9 +214,9 @@ def test_the_audit_names_the_first_element_that_differs(tmp_path, monkeypatch):
     monkeypatch.setattr(
         convert.Converter, "bend", lambda self, given, _: bend(self, given, {1: 0.02 + 0j})
     )
-    with pytest.raises(UserError, match=r"first part at b, which ends at s = 2\.000 m"):
+    with pytest.raises(UserError, match=r"first differ at b, which ends at s = 2\.000 m"):
         load_ring(case(tmp_path))
-    with pytest.warns(at.AtWarning, match="first part at b"):
+    with pytest.warns(at.AtWarning, match="first differ at b"):
         load_ring(case(tmp_path), ignore=["audit"])
 
 

@@ -238,7 +238,7 @@ def test_a_cell_in_6d_comes_back_as_a_cell_in_6d():
 @pytest.mark.parametrize(
     ("knobs", "options", "message"),
     [
-        ({"SX*": (0, 1)}, {}, "matches no element .* families are .*SF"),
+        ({"SX*": (0, 1)}, {}, "matches no suitable element .* families are .*SF"),
         ({}, {}, "is empty"),
         (["S3"], {}, "with its bounds"),
         ({"S3": 0.5}, {}, "lower and the upper"),
@@ -254,7 +254,11 @@ def test_a_cell_in_6d_comes_back_as_a_cell_in_6d():
         (KNOBS, {"objective": "size"}, "objective"),
         (KNOBS, {"evaluations": 10**9}, "evaluations"),
         (KNOBS, {"observe": "nowhere"}, "no element has that name"),
-        (KNOBS, {"errors": {"correctors": "none"}, "search_seeds": 1}, "matches no element"),
+        (
+            KNOBS,
+            {"errors": {"correctors": "none"}, "search_seeds": 1},
+            "matches no suitable element",
+        ),
     ],
 )
 def test_a_request_that_cannot_work_is_refused_by_name(knobs, options, message):

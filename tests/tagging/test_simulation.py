@@ -240,7 +240,7 @@ def test_the_events_meet_belle_ii_figures(chunk):
     for quantity, target, tolerance in [
         ("boost of the Υ(4S), βγ", [0.287], 0.001),
         ("acceptance", [17, 150, 1, 3], 0),
-        ("tracks an event", [4.8], 0.06),
+        ("tracks per event", [4.8], 0.06),
         ("σ(pT)/pT at 0.5 GeV", [0.304], 0.012),
         ("σ(pT)/pT at 2 GeV", [0.361], 0.05),
         ("impact parameter resolution above 2 GeV", [12], 1.5),
@@ -285,7 +285,7 @@ def test_chunks_repeat_differ_and_add_up_in_silence(tmp_path, capfd):
 
     table = compare_with_targets([counts, second_counts], DETECTOR_FILE).set_index("quantity")
     tracks = sum(json.loads(path.read_text())["tracks"][0] for path in (counts, second_counts))
-    mean = float(table.simulated["tracks an event"].split()[0])
+    mean = float(table.simulated["tracks per event"].split()[0])
     assert mean == pytest.approx(tracks / 300, abs=0.05)
     assert capfd.readouterr() == ("", "")
 

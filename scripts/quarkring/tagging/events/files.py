@@ -138,8 +138,8 @@ class EventBatch:
                 column = column.cast(pa.float64())
             except pa.ArrowException:
                 raise UserError(
-                    f'{self.file.path}: column "{name}" holds {column.type}, not one number per row. "
- "'
+                    f'{self.file.path}: column "{name}" holds {column.type}, '
+                    "not one number per row. "
                     "Convert it, or use another column."
                 ) from None
         values = np.asarray(column.to_numpy(zero_copy_only=False))
