@@ -72,8 +72,11 @@ def planned(folder, *arguments, **keywords):
 
 
 def copy_checkout(folder):
+    """With its compiled engines, which stay valid since the copies keep their dates."""
     for name in ("envs", "profiles", "resources", "rules", "scripts"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.tmp*", "*.pyc.*")
+        )
     for name in ("Snakefile", "config.yaml"):
         shutil.copy(ROOT / name, folder)
     return folder

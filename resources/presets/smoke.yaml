@@ -5,7 +5,7 @@ tagging:
   n_test: 1000
   control: {n_events: 2000}
   models:
-    gaussian: {members: 4, events_per_member: 200, generations: 3}
+    gaussian: {members: 4, events_per_member: 200, generations: 3, choose_generations: false}
     gaussian_deep: {members: 2, events_per_member: 100, generations: 3, n_test: 500}
     qubit: {kernel: {qubits: 5, layers: 26}, members: 2, events_per_member: 200, generations: 3}
     gaussian_tracks: {kernel: {landmarks: 32}, events_per_member: 500, generations: 2}

@@ -23,6 +23,11 @@ def find_files(key: str, patterns: Iterable[str | os.PathLike[str]]) -> list[str
     return files
 
 
+def is_pattern(feature: str) -> bool:
+    """Whether an entry of `tagging.features` may stand for several columns."""
+    return feature.strip().lower() == "all" or bool(set(feature) & set("*?["))
+
+
 class EventSource(NamedTuple):
     """An event file and, if it is written as `file.root:tree`, the tree to read."""
 

@@ -44,7 +44,13 @@ def test_the_report_opens_alone_and_offline_with_its_answers_first(smoke, tmp_pa
         page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
         assert all(page.locator("figcaption").all_inner_texts())
         text = page.inner_text("body")
-        order = ["the best tagger", "Contents", "particle-turns", "In the paper:", "peak memory"]
+        order = [
+            "the best tagger",
+            "About this run:",
+            "particle-turns",
+            "In the paper:",
+            "peak memory",
+        ]
         assert sorted(order, key=text.index) == order
         assert not re.search(r"\b(nan|None(?! of)|inf)\b", text)
         assert page.locator(".claims .verdict").count() == 13

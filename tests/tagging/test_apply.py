@@ -62,9 +62,9 @@ def test_a_file_without_rows_gives_no_tags(tags, name):
     ("variable", "factor", "cause"),
     [
         ("kaonID", np.nan, "is missing in 100%"),
-        ("useCMSFrame(p)", 1000, "reaches .* other units"),
-        ("dz", 10, "reaches .* other units"),
-        ("dr", 0.1, "reaches .* other units"),
+        ("useCMSFrame(p)", 1000, "reaches .* units may differ"),
+        ("dz", 10, "reaches .* units may differ"),
+        ("dr", 0.1, "reaches .* units may differ"),
         ("nPXDHits", 0, "reaches 0,"),
     ],
 )

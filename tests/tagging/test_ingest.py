@@ -86,6 +86,8 @@ def test_every_row_is_accounted_for(run):
     assert accounting(dataset) == {
         "layout": "DeepFlavorTagger",
         "labels": "raw: +1 is B0, -1 is anti-B0",
+        "classes": ["anti-B0", "B0"],
+        "left_out": {},
         "files": 1,
         "read": 100,
         "dropped": {

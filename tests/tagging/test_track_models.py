@@ -153,7 +153,7 @@ def test_a_plain_table_runs_without_the_track_tagger():
     table = {"events": "mine.csv", "features": ["a", "b"]}
     everything = load_config(DEFAULTS, {}).tagging.run
     left = load_config(DEFAULTS, {"tagging": table}).tagging.run
-    assert set(everything) - set(left) == {"tracks"}
+    assert set(everything) - set(left) == {"tracks", "gaussian_tracks"}
     with pytest.raises(UserError, match=r"tagging\.run: 'tracks' needs the tracks"):
         load_config(DEFAULTS, {"tagging": table | {"run": ["bdt", "tracks"]}})
     with pytest.raises(UserError, match="tracks is for tagging"):

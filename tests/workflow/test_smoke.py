@@ -20,7 +20,7 @@ PAGES = {
     "page",
     "report",
 }
-TAGGERS = ["gaussian", "gaussian_deep", "qubit", "tracks", "bdt", "dnn"]
+TAGGERS = ["gaussian", "gaussian_deep", "qubit", "gaussian_tracks", "tracks", "bdt", "dnn"]
 
 
 def changed(model, **keys):
@@ -75,7 +75,7 @@ def test_every_quantum_model_is_audited_in_the_report(smoke):
     audits = [
         json.loads(path.read_text()) for path in smoke.glob("results/cache/audit/*/audit.json")
     ]
-    assert len(audits) == 9
+    assert len(audits) == 10
     assert all(0 < audit["difference"] < 1e-5 for audit in audits)
     page = (smoke / "results/report.html").read_text().partition('id="audits"')[2]
     assert all(f"{audit['difference']:.1e}" in page for audit in audits)
@@ -102,14 +102,21 @@ def test_deleting_the_cache_reruns_nothing(again):
 
 def test_bins_rerun_only_evaluation_and_reports(again):
     rerun = planned(again, changes={"tagging": {"bins": "belle2"}})
-    assert rules(rerun) == {"tagging_curve", "tagging_efficiency"} | PAGES
+    assert (
+        rules(rerun)
+        == {"tagging_curve", "tagging_efficiency", "importance", "tagging_review"} | PAGES
+    )
 
 
 def test_c_reruns_neither_its_kernel_nor_another_model(again):
     shard = "gaussian-1-200-members-0-3"
-    own = {f"{rule}/gaussian" for rule in ("calibrate", "save_model", "tagging_curve")}
+    own = {
+        f"{rule}/gaussian" for rule in ("calibrate", "save_model", "tagging_curve", "tag_control")
+    }
     expected = own | {f"train/{shard}", f"predict/{shard}", "tagging_efficiency/taggers"}
     expected |= {"tagging_figures/taggers", "tagging_section/tagging", "page/tagging"}
+    expected |= {f"{rule}/taggers" for rule in ("control_fit", "control_figures", "tagging_review")}
+    expected |= {"kernel_reports/ensembles"}
     assert planned(again, "tagging", changes=changed("gaussian", C=3)) == expected
 
 

@@ -177,7 +177,7 @@ def test_a_researchers_own_circuits_run_in_both_studies_with_shots_and_noise(tmp
     assert pd.read_csv(tmp_path / "results/aperture/summary.csv").accuracy.min() > 0.6
     page = (tmp_path / "results/aperture/report.html").read_text()
     assert "noise of belem as calibrated on 20" in page
-    assert "<td>zz</td><td>500</td><td>4,950</td><td>2,475,000</td>" in page
+    assert "<td>zz</td><td>500</td><td>5,050</td><td>2,525,000</td>" in page
 
     (tmp_path / "mine.py").write_text(f"{MY_CIRCUITS}\nEDITED = True")
     rerun = planned(tmp_path, *targets[:2], changes=changes)

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from quarkring.errors import UserError
+from quarkring.paths import is_pattern
 from quarkring.tagging.events.files import EventBatch, EventFile, is_text, quoted
 from quarkring.tagging.events.layouts import IDENTIFIERS, WEIGHT, name_key
 
@@ -25,7 +26,7 @@ def expand_patterns(
     patterns = {
         entry: "*" if entry.strip().lower() == "all" else name_key(entry)
         for entry in features
-        if not file.has(entry) and (entry.strip().lower() == "all" or set(entry) & set("*?["))
+        if not file.has(entry) and is_pattern(entry)
     }
     if not patterns:
         return list(features), {}

@@ -7,7 +7,7 @@ from typing import Any
 
 from quarkring.errors import UserError
 from quarkring.learn.spec import Spec
-from quarkring.paths import find_events, find_files
+from quarkring.paths import find_events, find_files, is_pattern
 from quarkring.resources import fixed_resources
 from quarkring.workflow.config.sections import Config
 from quarkring.workflow.plan.control import ControlPlan
@@ -206,7 +206,8 @@ class TaggingPlan:
         given, files = self.settings, {"events": self.event_files, "test_events": self.test_files}
         settings = given.model_dump(include=_INGEST_KEYS)
         # Another tagger's output must not be among the columns that a pattern takes for features.
-        settings["reserved"] = given.compare + given.keep if given.features else []
+        patterns = [name for name in given.features or [] if is_pattern(name)]
+        settings["reserved"] = given.compare + given.keep if patterns else []
         settings |= {"features": given.features or None, "seed": self.config.seed} | changes
         settings["trees"] = [source.tree for source in self._events]
         settings["test_trees"] = [source.tree for source in self._test_events]
