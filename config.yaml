@@ -1,5 +1,5 @@
 # The defaults. Put only what you change in a file of your own, and pass it with --configfile.
-# Mappings merge with these and lists replace them. docs/config.md has every key of a model.
+# Mappings merge with these and lists replace them. docs/reference/config.md has every key of a model.
 
 seed: 1              # the random seed of the simulation, the order of rows and every model
 engine: fast         # or reference: thewalrus, Qiskit, Aer and AT compute everything, slowly
@@ -66,7 +66,7 @@ tagging:
       vote: margin
     svm: {type: svm, events: 10000}  # an RBF SVM, with γ and C tuned by cross-validation
     tracks: {type: tracks, events: null}  # the track tagger; null trains on all of n_train
-    bdt:                       # LightGBM; docs/track-tagger.md has the search for these settings
+    bdt:                       # LightGBM; docs/results/tagging.md has the search for these settings
       type: bdt
       events: null
       use_tracks: true         # the track tagger's inputs, and charge conjugation
@@ -82,7 +82,7 @@ tagging:
 aperture:
   lattice: builtin           # or a lattice file, a glob, a list, or named groups: {old: a.mat, new: b.mat}
   load: {}                   # what the file lacks: energy (eV), harmonic_number, periodicity, use;
-                             # and ignore, trust, time_limit, which docs/rings.md explains
+                             # and ignore, trust, time_limit, which docs/how-to/rings.md explains
   turns: 1000                # the turns that a stable particle must survive
   dp: 0                      # relative momentum offset; `boundary` also takes a list
   six_d: false               # track with RF and radiation
@@ -92,15 +92,15 @@ aperture:
   rays: 50                   # directions from the closed orbit, in the upper half plane
   method: search             # for `boundary`; scan finds the same edge, but tracks every point
   required: {}               # the aperture that injection needs (m), as in {x_min: -0.008}
-  errors: auto               # corrected error seeds, as in {seeds: 20}; docs/error-seeds.md
-  lifetime: auto             # as in {bunch_current: 1.0e-3, emittance_y: 1.0e-11}; docs/lifetime.md
-  frequency_map: auto        # true, or as in {points: 200}; docs/frequency-maps.md
+  errors: auto               # corrected error seeds, as in {seeds: 20}; docs/how-to/error-seeds.md
+  lifetime: auto             # as in {bunch_current: 1.0e-3, emittance_y: 1.0e-11}; docs/how-to/lifetime.md
+  frequency_map: auto        # true, or as in {points: 200}; docs/how-to/frequency-maps.md
   on_builtin:                # what auto means for the built-in ring; for any other it means off
     errors: {seeds: 5}
     lifetime: {}
     frequency_map: {points: 80}
   knobs: {}                  # what `optimise` may change, as in {"S3*": [0.5, 1.5], tune_x: [0.1, 0.4]}
-  optimise: {}               # as in {objective: lifetime, evaluations: 1000}; docs/optimisation.md
+  optimise: {}               # as in {objective: lifetime, evaluations: 1000}; docs/how-to/optimisation.md
   particles: 5000            # tracked for the study; those not in n_train or n_validation are for testing
   n_train: 2000              # particles that models may train on
   n_validation: 500          # particles set aside, which neither train nor score a model
@@ -120,7 +120,7 @@ aperture:
       starts: 5              # trainings from new weights, of which the best is kept
     ann_108: {type: mlp, hidden: [5, 6], learning_rate: 0.02, epochs: 2000, patience: 100, starts: 5}
 
-studies:                     # the papers' figures at reduced size; docs/studies.md has the keys
+studies:                     # the papers' figures at reduced size; docs/how-to/scans.md has the keys
   run: all                   # or tagging, aperture, or a list of the names in results/studies/
   n_test: 10000              # events that score a tagger in a scan; null is all
   n_validation: 3000         # and that calibrate it

@@ -1,4 +1,4 @@
-"""Does depth help the Gaussian map on all 130 features? The table in docs/performance.md.
+"""Does depth help the Gaussian map on all 130 features? The table in docs/results/papers.md.
 
 Every depth has the same events. Its scale is the one with the best ε_eff on validation events,
 found by climbing a ladder of median kernel values until both neighbours are worse.

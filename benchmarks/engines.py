@@ -1,4 +1,4 @@
-"""The engines beside their fastest peers, as the first tables of docs/performance.md.
+"""The engines beside their fastest peers, as the first tables of docs/results/performance.md.
 
 ./run python -m uv pip install qulacs qiskit-machine-learning
 ./run python benchmarks/engines.py [part of a job's function name ...]

@@ -1,4 +1,4 @@
-# The fast simulation's model of Belle II; docs/simulation.md describes it.
+# The fast simulation's model of Belle II; docs/reference/simulation.md describes it.
 # Units are GeV, cm, tesla and degrees unless a line says otherwise. A curve is {x: y, ...},
 # linear between its points and flat beyond them. Each value is marked:
 #   published  a Belle II figure, used as it stands

@@ -1,20 +1,28 @@
 """The manual's links lead somewhere, and its examples run."""
 
+import ast
+import inspect
 import re
 import shutil
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import uproot
 import yaml
 from lattice_samples import with_harmonic_families
-from running import ROOT, run, snakemake
+from running import ROOT, copy_checkout, run, snakemake
 from sklearn.datasets import load_breast_cancer
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+import quarkring
+from quarkring.tagging.control.toy import signal_side
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # These need basf2, or are parts of a workflow or of the library rather than programs.
-NO_PROGRAM = ("from dft", "from quarkring import SNAKEFILE", "use rule ", "step = ", "# scripts/")
+NO_PROGRAM = ("# in basf2", "from quarkring import SNAKEFILE", "use rule ", "step = ", "# scripts/")
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
+OTHERS = [page for page in PAGES if page not in TUTORIALS]
 GIVEN = """
 import numpy as np
 flavour = validation_flavour = np.resize([1, -1], 1000)
@@ -39,11 +47,45 @@ def test_links_lead_to_files_and_headings(page):
             assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    pages = [page.relative_to(ROOT / "docs") for page in ROOT.glob("docs/*/*.md")]
+    assert [page for page in pages if f"({page})" not in index] == []
+
+
+def test_the_reference_has_every_public_name_with_its_arguments_and_defaults():
+    text = (ROOT / "docs/reference/python.md").read_text().partition("| from `quarkring`")[2]
+    firsts = "".join(re.findall(r"(?m)^\| (`.*?`) \|", text))
+    written = [ast.parse(code, mode="eval").body for code in re.findall("`(.*?)`", firsts)]
+    assert {getattr(each, "func", each).id for each in written} == set(quarkring.__all__)
+    for call in filter(lambda each: isinstance(each, ast.Call), written):
+        actual = inspect.signature(getattr(quarkring, call.func.id)).parameters
+        assert [each.id for each in call.args] == list(actual)[: len(call.args)]
+        for keyword in filter(lambda each: each.arg, call.keywords):
+            assert actual[keyword.arg].default == ast.literal_eval(keyword.value), call.func.id
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+def test_a_tutorial_runs_as_it_is_written(page, tmp_path):
+    root = copy_checkout(tmp_path)
+    (root / "run").write_text(f'#!/bin/sh\nexec "{ROOT}/run" "$@"\n')
+    (root / "run").chmod(0o755)
+    for language, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text()):
+        if language == "sh":
+            print(run(["sh", "-ec", text], root))
+        else:
+            (root / text.split()[1]).write_text(text)
+    assert list(root.glob("results/*/report.html"))
+
+
 @pytest.fixture
 def users_files(again):
     """A finished run, beside every file that the examples name."""
     events = pd.read_parquet(sorted(again.glob("results/cache/simulate/*/events.parquet")))
     events = events.assign(Mbc=5.28, deltaE=0.0, isSignal=1, FBDT_qrCombined=0.5)
+    events = events.assign(sig_Mbc=5.28, sig_deltaE=0.0).reset_index(drop=True)
+    events = events.join(signal_side(events["qrCombined"].to_numpy(), np.random.default_rng(0)))
     for folder in ("ntuples", "data", "seeds", "approved/tracks"):
         (again / folder).mkdir(parents=True)
     for name in ("ntuples/1.root", "data/run7.root"):
@@ -55,8 +97,8 @@ def users_files(again):
         with_harmonic_families().save(again / name)
     shutil.copy(again / "results/tagging/tracks/model.npz", again / "approved/tracks")
     shutil.copytree(ROOT / "resources", again / "resources")
-    (again / "my_maps.py").write_text(examples(ROOT / "docs/circuits.md", "python")[0])
-    (again / "my_states.py").write_text(examples(ROOT / "docs/circuits.md", "python")[2])
+    (again / "my_maps.py").write_text(examples(ROOT / "docs/how-to/circuits.md", "python")[0])
+    (again / "my_states.py").write_text(examples(ROOT / "docs/how-to/circuits.md", "python")[2])
     load_breast_cancer(as_frame=True).frame.to_csv(again / "cancer.csv")
     return again
 
@@ -64,7 +106,7 @@ def users_files(again):
 @pytest.mark.slow
 def test_the_python_examples_run(users_files):
     ran = 0
-    for page in PAGES:
+    for page in OTHERS:
         if blocks := [code for code in examples(page, "python") if not code.startswith(NO_PROGRAM)]:
             program = [sys.executable, "-c", "\n".join([GIVEN, *blocks])]
             run(program, users_files, PYTHONPATH=str(ROOT / "scripts"))
@@ -74,7 +116,7 @@ def test_the_python_examples_run(users_files):
 
 @pytest.mark.slow
 def test_the_config_examples_run_at_toy_size(users_files):
-    blocks = [yaml.safe_load(text) for page in PAGES for text in examples(page, "yaml")]
+    blocks = [yaml.safe_load(text) for page in OTHERS for text in examples(page, "yaml")]
     blocks = list({str(block): block for block in blocks}.values())
     assert len(blocks) >= 10
     for block in blocks:
@@ -95,6 +137,8 @@ def test_the_config_examples_run_at_toy_size(users_files):
             "aperture": "aperture" if "run" in block.get("aperture", {}) else "boundary",
             "studies": "studies",
         }
+        if {"control", "keep"} & tagging.keys():
+            tables["tagging"] = "tagging"
         targets = [tables[section] for section in block]
         targets += [
             name for name in ("lifetime", "frequency_map") if name in block.get("aperture", {})

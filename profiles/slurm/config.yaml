@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm; docs/cluster.md says how to name an account and a partition.
+# snakemake --profile profiles/slurm; docs/how-to/cluster.md says how to name an account and a partition.
 # Each job declares its own memory and run time.
 executor: slurm
 jobs: 200

@@ -1,4 +1,4 @@
-# The published sizes and settings. docs/performance.md gives their cost.
+# The published sizes and settings. docs/results/performance.md gives their cost.
 tagging:
   n_train: 10000000
   n_test: 50000

@@ -131,7 +131,10 @@ with reading_only(sys.argv[1:]):
 
 def test_a_new_kind_of_model_takes_one_package_and_one_line(again, tmp_path):
     """The package is the manual's example."""
-    root, manual = copy_checkout(tmp_path / "checkout"), (ROOT / "docs/architecture.md").read_text()
+    root, manual = (
+        copy_checkout(tmp_path / "checkout"),
+        (ROOT / "docs/how-to/extending.md").read_text(),
+    )
     (root / "scripts/quarkring/learn/linear").mkdir()
     for text, name in re.findall(r"(?ms)^```python\n(# (scripts/quarkring\S+).*?)^```", manual):
         (root / name).write_text(text)

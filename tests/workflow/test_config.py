@@ -5,8 +5,14 @@ import yaml
 from running import PRESETS, ROOT
 
 from quarkring import UserError
+from quarkring.aperture.acceptance.lifetime_spec import LifetimeSpec
+from quarkring.aperture.lattice.error_seeds.spec import ErrorSpec
+from quarkring.aperture.optimisation.spec import OptimiseSpec
 from quarkring.learn.ensemble.kernel_spec import GaussianSpec, QubitSpec
+from quarkring.tagging.control.spec import ControlSpec
 from quarkring.workflow.config.loading import check_yaml_text
+from quarkring.workflow.config.rings import FrequencyMapConfig
+from quarkring.workflow.config.scans import Scan
 from quarkring.workflow.config.sections import ApertureConfig, Config, TaggingConfig
 from quarkring.workflow.config.specs import SPECS
 from quarkring.workflow.plan.rings import lattice_names
@@ -124,8 +130,18 @@ def test_every_key_is_explained():
         assert key in ("tagging", "aperture", "studies") or re.search(
             rf"^ *{key}:.*# \S", text, re.MULTILINE
         ), key
-    manual = (ROOT / "docs/config.md").read_text()
+    manual = (ROOT / "docs/reference/config.md").read_text()
     for section in (*SPECS.values(), GaussianSpec, QubitSpec):
+        assert [key for key in section.model_fields if f"`{key}`" not in manual] == []
+    for page, section in (
+        ("control-sample", ControlSpec),
+        ("error-seeds", ErrorSpec),
+        ("lifetime", LifetimeSpec),
+        ("frequency-maps", FrequencyMapConfig),
+        ("optimisation", OptimiseSpec),
+        ("scans", Scan),
+    ):
+        manual = (ROOT / f"docs/how-to/{page}.md").read_text()
         assert [key for key in section.model_fields if f"`{key}`" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""A trained model in one file, and tagging with it. docs/saved-models.md gives the format."""
+"""A trained model in one file, and tagging with it. See docs/reference/model-format.md."""
 
 import hashlib
 import io

@@ -1,4 +1,4 @@
-"""Specs: the one language in which both studies describe a model. docs/config.md lists the keys.
+"""Specs, by which both studies describe a model. docs/reference/config.md lists the keys.
 
 Each kind of model has a spec, which holds its keys and defaults, what data it can take, and the
 jobs that train it. Planning imports every spec, so none may import anything heavy.

@@ -1,6 +1,6 @@
 """The papers' claims, each a function from the measured points to the checks that test it.
 
-docs/studies.md gives the method. The bounds are our reading of the papers' words.
+docs/reference/studies.md gives the method. The bounds are our reading of the papers' words.
 """
 
 from collections import defaultdict

@@ -27,7 +27,7 @@ class TrackTagger(BinaryClassifier):
 
     It takes a frame from `read_events` as it is, unscaled and with its NaN, and uses only the track
     columns. Those are the layout's, and any `variables` that you also gave to `read_events`. An
-    array must have all of them. docs/track-tagger.md describes the other parameters.
+    array must have all of them. docs/reference/track-tagger.md describes the other parameters.
 
     Fitted, it has `features_`, the columns that it uses, and `loss_curve_`, the validation loss
     after each epoch.

@@ -1,4 +1,4 @@
-"""The track tagger's log-odds, and their gradient. docs/track-tagger.md gives the formulas.
+"""The track tagger's log-odds, and their gradient. docs/reference/track-tagger.md has the formulas.
 
 Each level takes coherent states and gives their overlaps with its landmarks. The states of the
 first level are the tracks. Those of the next are linear in a track's state, its overlaps, and the

@@ -1,4 +1,4 @@
-"""The keys of the track tagger, and its cost. docs/track-tagger.md explains them."""
+"""The keys of the track tagger, and its cost. docs/reference/track-tagger.md explains them."""
 
 from typing import Annotated
 

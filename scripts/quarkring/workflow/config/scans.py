@@ -1,4 +1,4 @@
-"""Scans: a few lines of config that stand for a list of specs. docs/studies.md has the keys."""
+"""Scans: a few lines of config that stand for many specs. docs/how-to/scans.md has the keys."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
