@@ -238,7 +238,7 @@ def test_a_cell_in_6d_comes_back_as_a_cell_in_6d():
 @pytest.mark.parametrize(
     ("knobs", "options", "message"),
     [
-        ({"SX*": (0, 1)}, {}, "matches no suitable element .* families are .*SF"),
+        ({"SX*": (0, 1)}, {}, "matches no suitable element.* families are .*SF"),
         ({}, {}, "is empty"),
         (["S3"], {}, "with its bounds"),
         ({"S3": 0.5}, {}, "lower and the upper"),

@@ -156,5 +156,5 @@ def test_a_plain_table_runs_without_the_track_tagger():
     assert set(everything) - set(left) == {"tracks", "gaussian_tracks"}
     with pytest.raises(UserError, match=r"tagging\.run: 'tracks' needs the tracks"):
         load_config(DEFAULTS, {"tagging": table | {"run": ["bdt", "tracks"]}})
-    with pytest.raises(UserError, match="tracks is for tagging"):
+    with pytest.raises(UserError, match="tracks works only for tagging"):
         load_config(DEFAULTS, {"aperture": {"models": {"ann": {"type": "tracks"}}}})
