@@ -47,6 +47,8 @@ def test_without_pythia_only_the_simulation_is_left_out(monkeypatch, tmp_path, c
     plan = Plan(ROOT, {})
     results = plan.results("all")
     assert {"results/boundary/report.html", "results/studies/noise.csv"} <= results.keys()
+    for target in plan.configured:  # as `cache` and `prune` do
+        plan.results(target)
     assert "simulate" not in {rule for rule, _ in plan.steps.planned}
     assert len(capsys.readouterr().err.splitlines()) == 1
     with pytest.raises(UserError, match="Pythia is not installed"):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from running import ENVIRONMENT, command, snakemake
+from running import ENVIRONMENT, command, run, snakemake
 
 SLEEPING = """
 import os, pathlib, time
@@ -38,6 +38,15 @@ def test_a_failure_shows_its_cause_and_its_log(again):
     assert "CalledProcessError" not in output
 
 
+def test_quiet_shows_less_and_touch_shows_no_answers(again):
+    changes = {"aperture": {"rays": 7}}
+    output = snakemake(again, "boundary", "-c1", "--touch", changes=changes, listing=False)
+    assert "Running" not in output
+    assert "Finished" not in output
+    lines = snakemake(again, "cache", "-c1", "-q", listing=False).splitlines()
+    assert not [line for line in lines if line.startswith(("SNAKEMAKE", "Running", "Execute"))]
+
+
 def is_alive(process):
     try:
         return ") Z " not in Path(f"/proc/{process}/stat").read_text()
@@ -53,12 +62,37 @@ def wait_until(condition):
     raise TimeoutError
 
 
-@pytest.mark.parametrize("killed", ["job", "waiting process"])
-def test_a_forked_job_and_its_waiting_process_end_together(again, killed):
-    (again / "slow.py").write_text(SLEEPING)
+def slow_command(folder, code=SLEEPING):
+    (folder / "slow.py").write_text(code)
     model = {"type": "vqc", "ansatz": "slow.py:circuit"}
     changes = {"aperture": {"run": ["slow"], "models": {"slow": model}}}
-    words = command(again, "aperture", "-c1", changes=changes, listing=False)
+    return command(folder, "aperture", "-c1", changes=changes, listing=False)
+
+
+def test_a_users_file_that_exits_is_named_with_its_message(again):
+    words = slow_command(again, "import sys\nsys.exit('no angles')")
+    assert "line 2: SystemExit: no angles" in run(words, again, succeeds=False)
+
+
+def test_ctrl_c_shows_no_traceback_and_no_failure(again):
+    with subprocess.Popen(
+        slow_command(again),
+        stderr=subprocess.PIPE,
+        text=True,
+        env=ENVIRONMENT,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `pytest &` ignores it
+    ) as workflow:
+        wait_until((again / "pid").exists)
+        os.killpg(workflow.pid, signal.SIGINT)
+        output = workflow.communicate(timeout=60)[1]
+    assert output.endswith("Run the same command again to continue it.\n")
+    assert "Traceback" not in output
+
+
+@pytest.mark.parametrize("killed", ["job", "waiting process"])
+def test_a_forked_job_and_its_waiting_process_end_together(again, killed):
+    words = slow_command(again)
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT) as workflow:
         wait_until(lambda: (again / "pid").exists() and (again / "pid").read_text())
         job, server = map(int, (again / "pid").read_text().split())

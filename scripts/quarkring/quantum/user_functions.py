@@ -18,7 +18,7 @@ Source = Mapping[str, Any]  # its `file`, the name of its `function`, and the `o
 def blamed_on(source: Source) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # sys.exit would end the job without a message
         path, frames = source["file"], traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == path]
         place = f", line {lines[-1]}" if lines else ""

@@ -39,11 +39,17 @@ def lift_default_rate_limit(workflow: Any) -> None:
         workflow.scheduler.job_rate_limiter = None
 
 
+def shows_progress(workflow: Any) -> bool:
+    """Not with --quiet, which drops the records of progress, or --touch, which computes nothing.
+    Ask once the run has started, since Snakemake chooses its executor after the Snakefile."""
+    return not (workflow.output_settings.quiet or workflow.touch)
+
+
 def terminal_handler(workflow: Any) -> logging.Handler | None:
     """What prints Snakemake's messages, if this is the main workflow of a run that executes jobs,
-    and its command line asks for neither more nor fewer messages."""
+    and its command line does not ask for more messages."""
     given = workflow.output_settings
-    chosen = given.dryrun or given.verbose or given.printshellcmds or given.quiet
+    chosen = given.dryrun or given.verbose or given.printshellcmds
     if chosen or not workflow.is_main_process or not workflow.modifier.is_main_snakefile():
         return None
     handlers = workflow.logger_manager.logger.handlers

@@ -70,10 +70,14 @@ def logged(snakemake: Any) -> Iterator[None]:
 
 def run_step(snakemake: Any) -> NoReturn:
     """Run the script of a cached step, in the fork server if there is one, and end the process."""
-    status = fork_server.submit(snakemake) if snakemake.threads == 1 else None
-    if status is None:
-        status = _run(snakemake)
-    elif status > 1:
+    try:
+        status = fork_server.submit(snakemake) if snakemake.threads == 1 else None
+        if status is None:
+            status = _run(snakemake)
+    except KeyboardInterrupt:  # Snakemake reports it, so no job needs to print a traceback
+        time.sleep(0.5)  # a job that ends before Snakemake sees the signal counts as failed
+        status = 1
+    if status > 1:
         message = "Its process was killed, perhaps because the machine ran out of memory."
         print(f"\nError in {snakemake.rule}: {message}\n", file=sys.stderr, flush=True)
     os._exit(status)  # unloading the libraries would take as long as many a job

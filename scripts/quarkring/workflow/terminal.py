@@ -23,7 +23,10 @@ HIDDEN_EVENTS = ("workflow_started", "resources_info", "job_started", "shellcmd"
 HIDDEN_MESSAGES = (
     *("Using shell", "Conda environments: ignored", "Select jobs", "Complete log", "Elapsed time"),
     *("Shutting down", "Job failed, going on", "Job rate limit", "Removing output files"),
+    "Execute ",
 )
+INTERRUPTED = "Terminating processes on user request"
+PRINTING_RULES = {"cache", "prune"}  # whose tables a progress bar would overwrite
 
 
 class Terminal:
@@ -32,6 +35,7 @@ class Terminal:
         self._failed: set[int] = set()
         self._sources: dict[Path, Path] = {}  # of the results that this run has written
         self._bar: Any = None
+        self._workflow, self._interrupted = workflow, False
         self._start = self._last_line = time.monotonic()
         if handler := internals.terminal_handler(workflow):
             handler.addFilter(self._is_shown)
@@ -39,7 +43,11 @@ class Terminal:
     def _is_shown(self, record: Any) -> bool:
         event = getattr(record, "event", None)
         if event == "run_info" and hasattr(record, "stats"):
-            self._begin(record.stats["total"])
+            self._begin(record.stats)
+        elif str(record.msg).startswith(INTERRUPTED):
+            self._report_interruption()
+        elif self._interrupted:  # the stopped jobs would be reported as failures
+            pass
         elif event == "job_info":
             self._running[record.jobid] = record
             self._describe()
@@ -60,8 +68,11 @@ class Terminal:
             return True
         return False
 
-    def _begin(self, jobs: int) -> None:
-        self._write(f"Running {jobs:,} job{'s' * (jobs != 1)}. Their logs are in {_shown('logs')}.")
+    def _begin(self, counts: dict[str, int]) -> None:
+        if not internals.shows_progress(self._workflow) or PRINTING_RULES & counts.keys():
+            return
+        jobs = counts["total"]
+        self._write(f"Running {jobs:,} job{'s' * (jobs != 1)}. The logs are in {_shown('logs')}.")
         if sys.stderr.isatty():
             line = "{n_fmt} of {total_fmt} jobs |{bar:20}| {elapsed} {desc}"
             self._bar = tqdm(total=jobs, bar_format=line, leave=False, dynamic_ncols=True)
@@ -82,6 +93,12 @@ class Terminal:
             self._last_line = time.monotonic()
             self._write(f"{done:,} of {total:,} jobs are done after {self._elapsed()}.")
 
+    def _report_interruption(self) -> None:
+        self._interrupted = True
+        if self._bar:
+            self._bar.close()
+        self._write("\nThe run was interrupted. Run the same command again to continue it.")
+
     def _report_failure(self, record: Any) -> None:
         self._running.pop(record.jobid, None)
         if record.jobid not in self._failed:  # Snakemake repeats each failure at the end
@@ -94,14 +111,15 @@ class Terminal:
         """The answers of the pages that this run has written, and where they are."""
         if self._bar:
             self._bar.close()
-        if not self._sources:
+        if not self._sources or not internals.shows_progress(self._workflow):
             return
-        self._write(f"Finished in {self._elapsed()}.\n")
+        self._write(f"Finished in {self._elapsed()}.")
         pages = [path for path in self._sources if path.name == PAGE]
         for page in [RESULTS / PAGE] if RESULTS / PAGE in pages else pages:
-            for answer in self._sources[page].with_name(ANSWERS).read_text("utf-8").splitlines():
-                self._write(textwrap.fill(answer, 100) + "\n")
-            self._write(f"Open {_shown(page)} for the figures and tables.")
+            answers = self._sources[page].with_name(ANSWERS)  # which a user may have deleted
+            for answer in answers.read_text("utf-8").splitlines() if answers.exists() else []:
+                self._write("\n" + textwrap.fill(answer, 100))
+            self._write(f"\nOpen {_shown(page)} for the figures and tables.")
         if not pages:
             folders = [result.parent for result in self._sources]
             self._write(f"The results are in {_shown(os.path.commonpath(folders))}.")

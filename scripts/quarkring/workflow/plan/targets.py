@@ -100,6 +100,9 @@ class Plan:
             "apply": self.config.tagging.apply,
         }
         needs["export"] = Path("results/export").exists()
+        if self.lacks_events:
+            saved = self.config.tagging.apply_with
+            needs |= dict.fromkeys(["tagging"] if saved else ["tagging", "apply", "export"], False)
         return [target for target in ("all", *PAGES, "apply", "export") if needs.get(target, True)]
 
     def earlier_results(self, target: str, result: str) -> list[str]:
