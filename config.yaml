@@ -4,7 +4,7 @@
 seed: 1              # the random seed of the simulation, the order of rows and every model
 engine: fast         # or reference: thewalrus, Qiskit, Aer and AT compute everything, slowly
 memory_gb: auto      # for all running jobs together; auto is 90% of the machine's
-keep_kernels_gb: 2   # GB of each ensemble's Gram matrices to keep, so that a change of C is quick
+keep_kernels_gb: 2   # GB of Gram matrices to keep per ensemble, so that a change of C is quick
 
 tagging:
   events: simulate       # or a Parquet, ROOT or CSV file, a glob, or a list; file.root:tree chooses a tree
@@ -15,22 +15,22 @@ tagging:
   n_test: 50000          # events that are used only for the scores
   label: qrCombined      # the column with the true flavour
   label_convention: auto # or raw (0 is unmatched), prepared (0 is anti-B0), or [label of -1, of +1]
-  weight: __weight__     # the column with event weights, 1 where the file has none; or an expression
+  weight: __weight__     # a column or an expression with event weights; 1 if a file has none
   mask_value: null       # a number that the files hold in place of NaN, such as -999
   features: null         # for a table in neither Belle II layout: all, column names or patterns
   cut: null              # rows to keep, such as "Mbc > 5.27 and abs(deltaE) < 0.1"
   drop: []               # variables to leave out, such as [nPXDHits]
   variables: []          # more variables of each track, which your files hold, such as [clusterE]
-  keep: []               # columns to carry into predictions and tagged files, and to slice by
+  keep: []               # columns to copy into predictions and tagged files, and to bin results in
   compare: []            # columns with another tagger's output, to score beside ours
   bins: published        # the bins of r: published, belle2, equal, or a list of edges
   shuffle_labels: false  # a null test: every ε_eff should then be near 0
   control: auto          # files of flavour-specific B decays; auto simulates some for simulated events
-  importance: [tracks]   # models whose variables are ranked; if none is in run, the first that is
+  importance: [tracks]   # models whose inputs are ranked; if none is in run, the first model of run
   apply: []              # files for `snakemake apply` to tag with the trained models
-  apply_with: []         # or with these saved model.npz files, training nothing; `export` takes them too
+  apply_with: []         # saved model.npz files for `apply` and `export`, which then train nothing
   friend_tree: false     # also write the tags as a ROOT friend tree
-  check_inputs: true     # refuse to tag a file that is grossly unlike the training events
+  check_inputs: true     # refuse to tag a file that is very different from the training events
   run: [gaussian, gaussian_deep, qubit, gaussian_tracks, tracks, bdt, dnn]  # the models to train
   on_tables:             # the defaults that differ when `features` is set
     run: [gaussian, gaussian_deep, qubit, svm, bdt, dnn]
@@ -49,8 +49,8 @@ tagging:
       members: 4
       events_per_member: 500
       choose_generations: true
-      n_test: 10000            # use only the first of the test events,
-      n_validation: 10000      # and of the validation events
+      n_test: 10000            # score only this many of the test events
+      n_validation: 10000      # calibrate on only this many of the validation events
     qubit:
       kernel: {map: qubit, qubits: 10, layers: 52}
       members: 5
@@ -58,7 +58,7 @@ tagging:
       choose_generations: true
     gaussian_tracks:           # the same ensemble, on the overlap of sets of charged tracks
       kernel: {map: gaussian, sets: true, scale: trained, landmarks: 256}
-      members: null            # as many as n_train holds
+      members: null            # null makes as many members as n_train allows
       events_per_member: 2000
       generations: 4
       choose_generations: true
@@ -75,7 +75,7 @@ tagging:
       leaves: 63
       min_leaf: auto           # rows in a leaf; auto is 200, or fewer for a small sample
       feature_fraction: auto   # the share of columns for each tree; auto is 0.4, or more if there are few
-      l2: auto                 # 30, or less for a small sample
+      l2: auto                 # the penalty on leaf values; auto is 30, or less for a small sample
       bins: 63                 # histogram bins for each column
     dnn: {type: mlp, events: null, use_tracks: true, hidden: [256, 256, 256], l2: 0.1}
 
@@ -103,7 +103,7 @@ aperture:
   optimise: {}               # as in {objective: lifetime, evaluations: 1000}; docs/how-to/optimisation.md
   particles: 5000            # tracked for the study; those not in n_train or n_validation are for testing
   n_train: 2000              # particles that models may train on
-  n_validation: 500          # particles set aside, which neither train nor score a model
+  n_validation: 500          # particles that are set aside, and used for neither training nor testing
   shuffle_labels: false      # a null test: every accuracy should then be that of chance
   run: [vqc_angle, vqc_amplitude, vqc_lbfgs, gaussian, ann, ann_108]  # the models to train
   models:                    # `dataset` is simple, complex (the default) or launch
@@ -123,7 +123,7 @@ aperture:
 studies:                     # the papers' figures at reduced size; docs/how-to/scans.md has the keys
   run: all                   # or tagging, aperture, or a list of the names in results/studies/
   n_test: 10000              # events that score a tagger in a scan; null is all
-  n_validation: 3000         # and that calibrate it
+  n_validation: 3000         # events that calibrate a tagger in a scan
   scans:
     overfitting:
       models:

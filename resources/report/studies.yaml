@@ -20,8 +20,9 @@ qubit_depth:
   title: Qubit layers (tagging figure 5c)
   paper: up to 50 layers; the ensemble's size is not stated
   caption: >-
-    The qubit map on the leading principal components, by its layers. At a fixed input scale, as in
-    the paper, a deeper kernel is also a narrower one. The control gives each the same median K.
+    ε_eff of the qubit map on the leading principal components, by its number of layers. At a fixed
+    input scale, as in the paper, a deeper kernel is also a narrower one. The control gives every
+    depth the same median K.
 gaussian_depth:
   title: Gaussian depth (tagging figure 5d)
   paper: depth up to 6; the ensemble's size is not stated
@@ -31,7 +32,7 @@ gaussian_depth:
 ensemble_size:
   title: Ensemble size (tagging figure 6)
   paper: up to 200 members
-  caption: ε_eff against the members of a boosted ensemble, each with training events of its own.
+  caption: ε_eff against the number of members of a boosted ensemble, each with training events of its own.
 binning:
   title: Binning (tagging figure 7 and Table 1)
   caption: >-
@@ -44,8 +45,8 @@ components:
   title: Principal components (tagging figure 9)
   paper: up to 5 components for the Gaussian map; the ensemble's size is not stated
   caption: >-
-    ε_eff against the principal components that an ensemble sees, for the deepest circuits of
-    figures 5c and 5d, each at the same median K.
+    ε_eff against the number of principal components that an ensemble sees, for the deepest circuits
+    of figures 5c and 5d, each at the same median K.
 depth:
   title: Depth on all features
   caption: >-
@@ -60,7 +61,7 @@ learning_curve:
 set_kernel:
   title: From the paper's kernel to a kernel on sets
   caption: >-
-    What each step is worth in ε_eff. Each bar adds one change to the model above it, from one
+    The gain in ε_eff from each step. Each bar adds one change to the model above it, from one
     generation of the paper's ensemble to gaussian_tracks. The gain is in brackets.
 set_states:
   title: Sets of qubit states
@@ -76,16 +77,16 @@ vqc_layers:
   title: VQC layers (aperture figure 6)
   paper: 1,000 training particles, 1,000 evaluations, 10 runs
   caption: >-
-    Accuracy of the VQC on the simple dataset against its layers. With one layer the measured qubit
-    is blind to the first feature, x.
+    Accuracy of the VQC on the simple dataset against its number of layers. With one layer the
+    measured qubit does not depend on the first feature, x.
 training_size:
   title: Training size (aperture figure 7)
   paper: up to 2,000 training particles, 3,000 evaluations, 10 runs
   caption: >-
-    Accuracy on the complex dataset against training particles. The raw read-out compares P(1)
-    with ½, as the paper does. The default passes P(1) through a fitted logistic function.
-    ann has the paper's layers, and ann_108 has its number of parameters. Both hold out a fifth of
-    their particles, to stop training and to choose among their starts.
+    Accuracy on the complex dataset against training particles. The raw read-out compares P(1) with
+    ½, as the paper does. The default passes P(1) through a fitted logistic function. ann has the
+    paper's layers, and ann_108 has its number of parameters. Both hold out a fifth of their
+    particles, to stop training and to choose among their starts.
 maps:
   title: Wrong predictions (aperture figure 8)
   paper: 500 and 2,000 training particles, 3,000 evaluations, 1 run
