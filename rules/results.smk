@@ -71,6 +71,7 @@ rule cache:
 use rule cache as prune with:
     """Remove from the cache what the present config does not use."""
     params:
+        used=steps.kept_folders,
         prune=True,
     log:
         "logs/prune.log",

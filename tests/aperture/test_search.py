@@ -245,6 +245,13 @@ def test_the_acceptance_and_the_chamber_are_in_terms_of_ats_optics():
     assert "300 turns, 4D, at s = 2 m" in axes.get_title()
 
 
+def test_the_title_of_several_apertures_holds_only_what_they_share():
+    ring, axes = load_ring(BUILTIN), Figure().subplots()
+    for dp in (0.01, 0, 0.01):
+        find_aperture(ring, 20, 5, dp=dp).plot(axes)
+    assert axes.get_title().startswith("20 turns, 4D")
+
+
 @pytest.fixture
 def cases():
     """An ideal ring of radius 4 that fails at one offset, and seeds of radii 1, 2 and none."""

@@ -11,6 +11,7 @@ from running import ROOT
 from quarkring import UserError
 from quarkring.workflow.plan import steps
 from quarkring.workflow.plan.targets import Plan
+from quarkring.workflow.rules import StepRules
 
 
 @pytest.mark.parametrize(
@@ -57,3 +58,21 @@ def test_without_pythia_only_the_simulation_is_left_out(monkeypatch, tmp_path, c
     assert "results/tagging/summary.csv" in Plan(
         ROOT, {"tagging": {"events": "events.csv"}}
     ).results("all")
+
+
+def test_without_pythia_prune_keeps_simulated_events(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(steps, "find_spec", lambda name: None)
+    rules = StepRules.__new__(StepRules)
+    rules.plan = Plan(ROOT, {})
+    assert rules.kept_folders(None)
+    (tmp_path / "results/cache/simulate/chunk-0").mkdir(parents=True)
+    with pytest.raises(SystemExit, match="Nothing was removed"):
+        rules.kept_folders(None)
+
+
+@pytest.mark.parametrize(("machine", "expected"), [("x86_64", True), ("aarch64", False)])
+def test_conda_brings_pythia_where_it_has_a_wheel(monkeypatch, machine, expected):
+    monkeypatch.setattr(steps, "find_spec", lambda name: None)
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    assert steps.Steps(ROOT, ROOT / "envs/conda.yaml").can_simulate == expected

@@ -163,6 +163,15 @@ class StepRules:
         given += saved_models_in_use(self.plan)
         return [step.folder for step in steps] + folders_holding(given)
 
+    def kept_folders(self, wildcards: Any) -> list[str]:
+        """The same, for `prune`, which must not take what it cannot plan for unused."""
+        if self.plan.lacks_events and any(Path(CACHE, "simulate").glob("*")):
+            raise SystemExit(
+                "Nothing was removed, because the cache holds simulated events that cannot be "
+                "made again without Pythia. Run prune where Pythia is installed."
+            )
+        return self.used_folders(wildcards)
+
     def _step(self, wildcards: Any) -> Step:
         key, planned = (wildcards.rule, wildcards.step), self.plan.steps.planned
         # A job on a cluster, or a file in the cache, is requested without its target.

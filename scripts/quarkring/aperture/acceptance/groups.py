@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -45,6 +46,12 @@ def offset_label(dp: float) -> str:
 def conditions(turns: int, dimension: str, location: str, beta: Iterable[float] = ()) -> str:
     betas = " and ".join(f"{each:.3g}" for each in beta if pd.notna(each))
     return f"{turns:,} turns, {dimension}, at {short(location)}" + f", β = {betas} m" * bool(betas)
+
+
+def set_shared_title(axes: Axes, title: str) -> None:
+    """Before a curve is drawn. Where there are curves already, keep what is true of them all."""
+    earlier = axes.get_title().split(", ")
+    axes.set_title(", ".join(p for p in title.split(", ") if p in earlier or not axes.lines))
 
 
 def describe_groups(canvas: Figure, summary: pd.DataFrame, extra: Iterable[Artist] = ()) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from quarkring.aperture.acceptance.groups import short, styles
+from quarkring.aperture.acceptance.groups import set_shared_title, short, styles
 from quarkring.aperture.acceptance.momentum import MomentumAperture
 from quarkring.aperture.lattice.optics_plot import draw_magnets
 from quarkring.report.style import BLACK, BLUE, GUIDE, VERMILION, figure
@@ -23,11 +23,11 @@ SIDES = ["negative", "positive"]
 
 def draw_result(axes: Axes, found: MomentumAperture, **line: Any) -> None:
     """`line` goes to Matplotlib's `plot`, as `label` or `color` would."""
+    set_shared_title(axes, f"{found.turns:,} turns, 6D")
     _draw_curve(axes, found.points, **line)
     _draw_bucket(axes, found.rf_acceptance)
     bottom, top = axes.get_ylim()
     axes.set(ylim=(bottom - 0.15 * (top - bottom), top), xlabel="s (m)")
-    axes.set_title(f"{found.turns:,} turns, 6D")
     strip = axes.inset_axes((0, 0.01, 1, 0.1), sharex=axes)
     _draw_magnets(strip, found.ring, found.s.min(), found.s.max())
 

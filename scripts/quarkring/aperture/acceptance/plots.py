@@ -19,6 +19,7 @@ from quarkring.aperture.acceptance.groups import (
     conditions,
     describe_groups,
     offset_label,
+    set_shared_title,
     short,
     styles,
 )
@@ -35,10 +36,11 @@ X_LABEL, Y_LABEL = "x from the closed orbit (mm)", "y (mm)"
 
 def draw_result(axes: Axes, found: Aperture, **line: Any) -> None:
     """`line` goes to Matplotlib's `plot`, as `label` or `color` would."""
-    _draw_boundary(axes, _whole(found.points), **line)
     beta = found.optics.beta if found.optics else ()
     tracked = conditions(found.turns, dimension(found.six_d), found.location, beta)
-    axes.set(xlabel=X_LABEL, ylabel=Y_LABEL, title=f"{offset_label(found.dp)}, {tracked}")
+    set_shared_title(axes, f"{offset_label(found.dp)}, {tracked}")
+    _draw_boundary(axes, _whole(found.points), **line)
+    axes.set(xlabel=X_LABEL, ylabel=Y_LABEL)
 
 
 def plot_overlay(

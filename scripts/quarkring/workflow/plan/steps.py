@@ -1,5 +1,6 @@
 """Steps: the jobs of a run, each with a folder in the cache that is named by all that makes it."""
 
+import platform
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -64,7 +65,9 @@ class Steps:
         }
         self._code = cache(self._code_of)
         self.fingerprint = cache(fingerprint)
-        self.can_simulate = bool(environment or find_spec("pythia8mc"))
+        # The conda environment has Pythia except on ARM Linux, for which there is no wheel.
+        on_arm_linux = platform.machine() == "aarch64"
+        self.can_simulate = not on_arm_linux if environment else bool(find_spec("pythia8mc"))
 
     def add(
         self,
