@@ -164,7 +164,7 @@ class StepRules:
         return [step.folder for step in steps] + folders_holding(given)
 
     def kept_folders(self, wildcards: Any) -> list[str]:
-        """The same, for `prune`, which must not take what it cannot plan for unused."""
+        """The same, for `prune`. Without Pythia, simulated events would wrongly count as unused."""
         if self.plan.lacks_events and any(Path(CACHE, "simulate").glob("*")):
             raise SystemExit(
                 "Nothing was removed, because the cache holds simulated events that cannot be "

@@ -70,7 +70,7 @@ class ApplyPlan:
 
 
 def any_models_modules() -> list[str]:
-    """Those that a saved model of unknown kind may import by name."""
+    """The modules that a saved model of unknown kind may import by name."""
     by_name = [module for spec in SPECS.values() for module in spec.modules_by_name]
     return registry.all_model_modules() + by_name
 

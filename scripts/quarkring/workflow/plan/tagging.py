@@ -133,10 +133,7 @@ class TaggingPlan:
         """None where only the user's files can tell."""
         given = self.settings
         known = len(given.features) or (SIMULATED_FEATURES if given.simulated else None)
-        patterns = any(
-            name.strip().lower() == "all" or set(name) & set("*?[") for name in given.features
-        )
-        return None if given.drop or patterns else known
+        return None if given.drop or any(map(is_pattern, given.features)) else known
 
     def plan_model(
         self, spec: Spec, config_key: str, keep_kernels: bool = True, on_training: bool = False
@@ -206,7 +203,7 @@ class TaggingPlan:
         given, files = self.settings, {"events": self.event_files, "test_events": self.test_files}
         settings = given.model_dump(include=_INGEST_KEYS)
         # Another tagger's output must not be among the columns that a pattern takes for features.
-        patterns = [name for name in given.features or [] if is_pattern(name)]
+        patterns = any(map(is_pattern, given.features))
         settings["reserved"] = given.compare + given.keep if patterns else []
         settings |= {"features": given.features or None, "seed": self.config.seed} | changes
         settings["trees"] = [source.tree for source in self._events]

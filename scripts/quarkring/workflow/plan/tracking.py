@@ -1,4 +1,4 @@
-"""What the targets `boundary`, `lifetime` and `frequency_map` have in common."""
+"""What the targets `boundary`, `lifetime`, `frequency_map` and `optimise` have in common."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
