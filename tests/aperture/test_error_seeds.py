@@ -85,6 +85,19 @@ def test_a_seed_repeats_and_survives_saving(ring, tmp_path):
     assert abs(first.find_orbit()[0][0] - other.find_orbit()[0][0]) > 1e-7
 
 
+@pytest.mark.parametrize("name", ["seed.json", "seed.mat"])
+def test_a_magnet_that_at_has_moved_keeps_its_errors_when_saved(ring, tmp_path, name):
+    ring = ring.deepcopy()
+    index = ring.get_uint32_index("QF")[0]
+    at.transform_elem(ring[index], dx=1e-6, tilt_frame=1e-5)
+    made = with_errors(ring, UNCORRECTED)
+    made.save(tmp_path / name)
+    loaded = load_ring(tmp_path / name)
+    assert abs(made[index].T1[2] - ring[index].T1[2]) > 1e-10
+    for matrix in ("T1", "R1", "R2", "T2"):
+        np.testing.assert_array_equal(getattr(loaded[index], matrix), getattr(made[index], matrix))
+
+
 def test_errors_have_the_tables_sizes_and_cut_and_slices_share_theirs(ring):
     table = {"sextupoles": {"offset": [1e-4, 2e-5], "field": 0.01}, "families": {"sd": {"roll": 0}}}
     drawn, rolls = [], {"SF": [], "SD": []}

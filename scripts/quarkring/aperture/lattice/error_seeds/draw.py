@@ -16,6 +16,8 @@ LONGEST_GIRDER, WIDEST_GAP = 6.0, 1.0  # m, where the lattice marks no girders
 GIRDERS, MAGNETS, MULTIPOLES, MONITORS = range(4)
 SECOND_ORDER_BEND = "BndMPoleSymplectic4E2Pass"
 HOLDER = "_multipole_errors"  # ends the name of the thin multipoles beside such a bend
+# What `transform_elem` records. AT makes the matrices from it again when it loads a saved ring.
+AT_TRANSFORM = ("_dx", "_dy", "_dz", "_pitch", "_yaw", "_tilt", "_tilt_frame", "_referencepoint")
 
 
 def gaussian(spec: ErrorSpec, seed: int, stream: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -148,6 +150,8 @@ def _misalign(element: at.Element, dx: float, dy: float, roll: float) -> None:
     moved = at.Element("moved", Length=element.Length, BendingAngle=angle)
     at.transform_elem(moved, dx=dx, dy=dy, tilt=roll)
     given = vars(element)
+    for name in AT_TRANSFORM:
+        given.pop(name, None)
     t1, t2 = given.get("T1", np.zeros(6)), given.get("T2", np.zeros(6))
     r1, r2 = given.get("R1", np.eye(6)), given.get("R2", np.eye(6))
     element.update(
