@@ -18,7 +18,7 @@ from quarkring.aperture.lattice.formats.at_files import positional_attributes
 from quarkring.aperture.lattice.formats.expressions import ForbiddenExpression, evaluate
 from quarkring.aperture.lattice.formats.readers import READERS
 from quarkring.aperture.lattice.loading import read_ring
-from quarkring.aperture.lattice.rings import optics
+from quarkring.aperture.lattice.rings import full_turn, optics
 
 ROOT = Path(__file__).parents[2]
 BUILTIN = ROOT / "resources" / "ring" / "builtin.json"
@@ -144,6 +144,8 @@ def test_periodicity_is_asked_for_where_the_bend_does_not_tell(tmp_path):
         load_ring(tmp_path / "odd.json")
     load_ring(tmp_path / "odd.json", periodicity=8).save(tmp_path / "saved.json")
     assert len(load_ring(tmp_path / "saved.json")) == 8 * len(cell)
+    full_turn(load_ring(tmp_path / "saved.json")).save(tmp_path / "copy.json")  # as a seed is
+    assert len(load_ring(tmp_path / "copy.json")) == 8 * len(cell)
     with pytest.raises(UserError, match="its periodicity is 8"):
         load_ring(fodo_file(tmp_path, ".m"), periodicity=6)
 

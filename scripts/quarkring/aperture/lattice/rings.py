@@ -34,6 +34,8 @@ def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
         periodicity=1,
         cells=periods * getattr(lattice, "cells", 1),
     )
+    if getattr(lattice, "whole_turn", False):  # see `read_ring`
+        ring.whole_turn = True
     ring.disable_6d()
     return ring
 
