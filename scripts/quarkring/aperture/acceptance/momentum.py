@@ -210,10 +210,11 @@ def _kicked(tracker: Tracker, positions: np.ndarray, offsets: np.ndarray) -> np.
 def _to_the_start(tracker: Tracker, positions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """[sign, position, offset, coordinate] at the end of the turn, from where they go on."""
     particles = _kicked(tracker, positions, np.concatenate([-offsets, offsets]))
-    for number, (first, last) in enumerate(pairwise([*positions, len(tracker.ring)]), 1):
+    line = list(tracker.ring)
+    for number, (first, last) in enumerate(pairwise([*positions, len(line)]), 1):
         if last > first:
             moving = particles[:number].reshape(-1, 6)
-            moving[:] = tracker.part(first, last).track(moving.T, 1).coordinates.T
+            moving[:] = tracker.through(line[first:last], moving.T).T
     return particles.reshape(len(positions), 2, -1, 6).transpose(1, 0, 2, 3)
 
 

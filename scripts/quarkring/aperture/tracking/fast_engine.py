@@ -154,5 +154,5 @@ def make_engine(
     threads: int | None = None,
     quiet: bool = False,
 ) -> Engine:
-    """`quiet` is for a part of a ring, of which the whole has said what AT has to track."""
+    """`quiet` omits the warning about elements left to AT, which the whole ring has given."""
     return FastEngine(ring, line, threads, quiet) if name == "fast" else Engine(ring, line)

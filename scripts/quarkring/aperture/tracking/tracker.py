@@ -147,15 +147,14 @@ class Tracker:
         line, indices = _cut(self.ring, positions)
         moving, seen = np.column_stack([self.orbit, coordinates]), []
         for first, last in pairwise([0, *indices]):
-            part = make_engine(self._engine_name, self.ring, line[first:last], quiet=True)
-            moving = part.track(moving, 1).coordinates
+            moving = self.through(line[first:last], moving)
             seen.append(moving[:, 1:] - moving[:, :1])
         return np.stack(seen, axis=2)
 
-    def part(self, first: int, last: int) -> Engine:
-        """An engine for the elements of `ring` from `first` up to `last`, in the first turn."""
-        line = [self.ring[index] for index in range(first, last)]
-        return make_engine(self._engine_name, self.ring, line, 1, quiet=True)
+    def through(self, part: Sequence[at.Element], coordinates: np.ndarray) -> np.ndarray:
+        """The (6, N) coordinates after one pass through a part of `ring`, in the first turn."""
+        engine = make_engine(self._engine_name, self.ring, part, 1, quiet=True)
+        return engine.track(coordinates, 1).coordinates
 
     def excursion(self, coordinates: np.ndarray, turns: int) -> np.ndarray:
         """Each particle's largest |x| or |y| anywhere in the ring over its next turns."""
