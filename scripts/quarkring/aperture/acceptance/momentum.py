@@ -19,11 +19,10 @@ from quarkring.aperture.acceptance.positions import chosen_positions, given_posi
 from quarkring.aperture.acceptance.touschek import Touschek
 from quarkring.aperture.lattice.equilibrium import rf_phase
 from quarkring.aperture.lattice.orbit import in_4d, main_cavity, without_apertures
-from quarkring.aperture.lattice.rings import cavities, cavities_at
+from quarkring.aperture.lattice.rings import cavities, cavities_at, check_lattice
 from quarkring.aperture.result import Plottable
 from quarkring.aperture.tracking.audit import audit as audit_tracker
 from quarkring.aperture.tracking.engine import Engine
-from quarkring.aperture.tracking.track import check_lattice
 from quarkring.aperture.tracking.tracker import OFF_MID_PLANE, Tracker
 from quarkring.errors import UserError, check_choice, check_count
 

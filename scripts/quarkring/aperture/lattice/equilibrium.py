@@ -13,7 +13,7 @@ from quarkring.aperture.lattice.orbit import (
     without_apertures,
 )
 from quarkring.aperture.lattice.rings import full_turn, holds_electrons
-from quarkring.aperture.tracking.six_d import switch_on_6d
+from quarkring.aperture.lattice.six_d import switch_on_6d
 from quarkring.errors import UserError
 
 USUAL_FREQUENCY, OVERVOLTAGE = 500e6, 2.0

@@ -6,8 +6,7 @@ import at
 import numpy as np
 from matplotlib.axes import Axes
 
-from quarkring.aperture.lattice.rings import full_turn
-from quarkring.aperture.tracking.tracker import divisible
+from quarkring.aperture.lattice.rings import divisible, full_turn
 from quarkring.report.style import BLACK, BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, figure
 
 MM = 1e3

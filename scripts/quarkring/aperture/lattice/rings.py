@@ -10,6 +10,19 @@ import numpy as np
 
 from quarkring.aperture.lattice.orbit import closed_orbit
 from quarkring.aperture.lattice.periods import periods_by_bend
+from quarkring.errors import UserError
+
+
+def check_lattice(ring: object) -> None:
+    if not isinstance(ring, at.Lattice):
+        raise UserError(f"The ring is a {type(ring).__name__}; load it with load_ring first.")
+    for each in ring:
+        # AT tests for the one and applies the other, which ends the process if that is missing.
+        if each.PassMethod == "WiggLinearPass" and hasattr(each, "T2") != hasattr(each, "R2"):
+            raise UserError(
+                f"AT's WiggLinearPass crashes on {each.FamName!r}, which has only one of T2 and "
+                "R2; give it both, as at.transform_elem does."
+            )
 
 
 def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
@@ -55,6 +68,12 @@ def copied_lattice(lattice: at.Lattice) -> at.Lattice:
     twin = lattice.copy()
     twin[:] = [copied(element) for element in lattice]
     return twin
+
+
+def divisible(element: at.Element) -> bool:
+    """Whether two parts act as the whole does."""
+    misaligned = any(np.any(getattr(element, name, 0)) for name in ("T1", "T2", "R1", "R2"))
+    return isinstance(element, at.Drift | at.Multipole) and not misaligned
 
 
 def holds_electrons(lattice: at.Lattice) -> bool:

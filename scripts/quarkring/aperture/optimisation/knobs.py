@@ -7,6 +7,7 @@ import at
 import numpy as np
 
 from quarkring.aperture.lattice.magnets import BEND, main_order, matches, matching
+from quarkring.aperture.lattice.six_d import SAME_FIELD
 from quarkring.aperture.optimisation.families import (
     Family,
     acting_strength,
@@ -16,7 +17,6 @@ from quarkring.aperture.optimisation.families import (
     powered_order,
 )
 from quarkring.aperture.optimisation.spec import FIELDS, MOST_KNOBS, TUNES, KnobSpec
-from quarkring.aperture.tracking.six_d import SAME_FIELD
 from quarkring.errors import UserError
 
 KEY = "aperture.knobs"

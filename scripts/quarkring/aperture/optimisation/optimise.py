@@ -10,7 +10,8 @@ import at
 
 from quarkring.aperture.acceptance.lifetime_spec import LifetimeSpec
 from quarkring.aperture.lattice.error_seeds.spec import ErrorSpec
-from quarkring.aperture.lattice.rings import copied_lattice
+from quarkring.aperture.lattice.rings import check_lattice, copied_lattice
+from quarkring.aperture.lattice.six_d import is_set_to_6d
 from quarkring.aperture.optimisation.problem import Problem
 from quarkring.aperture.optimisation.refit import Refit
 from quarkring.aperture.optimisation.result import Optimisation
@@ -18,8 +19,6 @@ from quarkring.aperture.optimisation.search import chosen_method, finalists, sea
 from quarkring.aperture.optimisation.spec import Knobs, OptimiseSpec
 from quarkring.aperture.optimisation.verification import SEARCH_SEEDS, verify
 from quarkring.aperture.optimisation.workers import Workers
-from quarkring.aperture.tracking.six_d import is_set_to_6d
-from quarkring.aperture.tracking.track import check_lattice
 from quarkring.aperture.tracking.tracker import Tracker
 from quarkring.errors import check_count
 from quarkring.fast.threads import thread_count

@@ -4,6 +4,7 @@ import at
 import numpy as np
 from numpy.typing import ArrayLike
 
+from quarkring.aperture.lattice.rings import check_lattice
 from quarkring.aperture.tracking.engine import Engine, Tracked, refusals_of_at
 from quarkring.aperture.tracking.fast_engine import ENGINES, FastEngine, log
 from quarkring.errors import UserError, check_choice, check_count
@@ -51,18 +52,6 @@ def track(
         if not (alone and fast.left_to_at):
             return fast.track(start, turns, record)
     return Engine(ring).track(start, turns, record)
-
-
-def check_lattice(ring: object) -> None:
-    if not isinstance(ring, at.Lattice):
-        raise UserError(f"The ring is a {type(ring).__name__}; load it with load_ring first.")
-    for each in ring:
-        # AT tests for the one and applies the other, which ends the process if that is missing.
-        if each.PassMethod == "WiggLinearPass" and hasattr(each, "T2") != hasattr(each, "R2"):
-            raise UserError(
-                f"AT's WiggLinearPass crashes on {each.FamName!r}, which has only one of T2 and "
-                "R2; give it both, as at.transform_elem does."
-            )
 
 
 def sees_whole_beam(element: at.Element) -> bool:

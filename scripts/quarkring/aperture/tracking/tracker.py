@@ -19,15 +19,14 @@ from quarkring.aperture.lattice.orbit import (
     synchronous_orbit,
     without_apertures,
 )
-from quarkring.aperture.lattice.rings import full_turn
-from quarkring.aperture.tracking.engine import Engine
-from quarkring.aperture.tracking.fast_engine import ENGINES, make_engine
-from quarkring.aperture.tracking.six_d import (
+from quarkring.aperture.lattice.rings import check_lattice, divisible, full_turn
+from quarkring.aperture.lattice.six_d import (
     is_set_to_6d,
     keep_single_particle_effects,
     switch_on_6d,
 )
-from quarkring.aperture.tracking.track import check_lattice
+from quarkring.aperture.tracking.engine import Engine
+from quarkring.aperture.tracking.fast_engine import ENGINES, make_engine
 from quarkring.errors import UserError, check_choice, check_count, check_positive
 
 # A particle exactly in the mid-plane stays there, and never shows a vertical instability. So it
@@ -256,7 +255,10 @@ def _starting_at(ring: at.Lattice, observe: str | float | None) -> at.Lattice:
 
 
 def _cut(ring: at.Lattice, positions: Sequence[float]) -> tuple[list[at.Element], list[int]]:
-    """The elements, divided where a position falls inside one, and the index at each position."""
+    """The elements, divided where a position falls inside one, and the index at each position.
+
+    For an element that cannot be divided, its nearer end serves.
+    """
     line, indices = list(ring), []
     for position in positions:
         ends = np.cumsum([0.0, *(element.Length for element in line)])
@@ -272,9 +274,3 @@ def _cut(ring: at.Lattice, positions: Sequence[float]) -> tuple[list[at.Element]
                 index -= 1
         indices.append(index)
     return line, indices
-
-
-def divisible(element: at.Element) -> bool:
-    """Whether two parts act as the whole does. In any other element, its nearer end serves."""
-    misaligned = any(np.any(getattr(element, name, 0)) for name in ("T1", "T2", "R1", "R2"))
-    return isinstance(element, at.Drift | at.Multipole) and not misaligned

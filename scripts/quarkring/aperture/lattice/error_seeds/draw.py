@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from quarkring.aperture.lattice.error_seeds.spec import HIGHEST_MULTIPOLE, KINDS, ErrorSpec
 from quarkring.aperture.lattice.magnets import Magnet, find_magnets, make_room, matching, strength
-from quarkring.aperture.tracking.six_d import SAME_FIELD, use_integrator
+from quarkring.aperture.lattice.six_d import SAME_FIELD, use_integrator
 
 LONGEST_GIRDER, WIDEST_GAP = 6.0, 1.0  # m, where the lattice marks no girders
 # Each has a stream of its own, so that changing one kind of error leaves the others as they were.

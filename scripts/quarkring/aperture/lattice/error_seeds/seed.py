@@ -26,9 +26,8 @@ from quarkring.aperture.lattice.orbit import (
     APERTURE_INTEGRATORS,
     without_apertures,
 )
-from quarkring.aperture.lattice.rings import cavities, full_turn
-from quarkring.aperture.tracking.six_d import is_set_to_6d, switch_on_6d
-from quarkring.aperture.tracking.track import check_lattice
+from quarkring.aperture.lattice.rings import cavities, check_lattice, full_turn
+from quarkring.aperture.lattice.six_d import is_set_to_6d, switch_on_6d
 from quarkring.errors import UserError, check_count
 from quarkring.schema import validated
 
