@@ -24,11 +24,15 @@ class Magnet:
     end: float
 
 
+def has_field(element: at.Element) -> bool:
+    return "PolynomB" in vars(element) and element.PassMethod not in ("IdentityPass", "DriftPass")
+
+
 def main_order(element: at.Element) -> int | None:
     """None for anything but a magnet that is switched on. A dipole kick alone is a corrector."""
-    given = vars(element)
-    if "PolynomB" not in given or element.PassMethod in ("IdentityPass", "DriftPass"):
+    if not has_field(element):
         return None
+    given = vars(element)
     if np.any(given.get("BendingAngle", 0)):
         return BEND
     acting = [order for order in range(1, given.get("MaxOrder", 0) + 1) if strength(element, order)]

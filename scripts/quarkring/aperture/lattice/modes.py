@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import at
 import numpy as np
 
-from quarkring.aperture.lattice.orbit import GROWTH
+from quarkring.aperture.lattice.orbit import grows
 
 
 def mode_basis(one_turn: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ def find_modes(ring: at.Lattice, orbit: np.ndarray, places: np.ndarray) -> Modes
     """About the closed orbit that starts at `orbit`. None if the motion is unstable."""
     one_turn, along = ring.find_m66(places, orbit=orbit)
     square = one_turn[:4, :4]
-    if not np.isfinite(one_turn).all() or np.abs(np.linalg.eigvals(square)).max() > 1 + GROWTH:
+    if not np.isfinite(one_turn).all() or grows(square):
         return None
     try:
         basis = mode_basis(one_turn)

@@ -50,7 +50,7 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
         )
     # Unstable optics lose the trial particles of the search, so look at the design orbit then.
     matrix, _ = ring.find_m44(orbit=np.zeros(6) if orbit is None else orbit)
-    if np.isfinite(matrix).all() and _grows(matrix):
+    if np.isfinite(matrix).all() and grows(matrix):
         remedy = "choose an aperture.dp nearer to 0" if dp else "check its quadrupoles"
         raise UserError(
             f"{_called(ring)} is unstable{where}: {_instability(matrix)}, so it has no aperture; "
@@ -76,7 +76,7 @@ def synchronous_orbit(ring: at.Lattice) -> tuple[np.ndarray, float]:
     unstable = False
     for orbit in _fixed_points(ring):
         matrix, _ = ring.find_m66(orbit=orbit)
-        if np.isfinite(matrix).all() and not _grows(matrix):
+        if np.isfinite(matrix).all() and not grows(matrix):
             return orbit, _synchrotron_tune(matrix)
         unstable = True
     closed_orbit(in_4d(ring))  # which names a transverse cause
@@ -179,7 +179,8 @@ def search_orbit(ring: at.Lattice, **options: float | np.ndarray) -> np.ndarray 
     return orbit if np.all(np.abs(miss) < CLOSURE) else None
 
 
-def _grows(matrix: np.ndarray) -> bool:
+def grows(matrix: np.ndarray) -> bool:
+    """Whether a one-turn matrix is unstable."""
     return bool(np.abs(np.linalg.eigvals(matrix)).max() > 1 + GROWTH)
 
 

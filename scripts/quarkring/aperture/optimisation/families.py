@@ -10,6 +10,7 @@ import numpy as np
 from quarkring.aperture.lattice.magnets import (
     ORDER_BY_CLASS,
     find_magnets,
+    has_field,
     main_order,
     make_room,
     strength,
@@ -43,10 +44,6 @@ class Family:
     def slope(self, element: at.Element) -> float:
         """The change of the element's coefficient per unit of the setting."""
         return 1.0 if self.absolute else acting_strength(element, self.order)
-
-
-def has_field(element: at.Element) -> bool:
-    return "PolynomB" in vars(element) and element.PassMethod not in ("IdentityPass", "DriftPass")
 
 
 def acting_strength(element: at.Element, order: int) -> float:

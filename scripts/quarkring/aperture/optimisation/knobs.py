@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import at
 import numpy as np
 
-from quarkring.aperture.lattice.magnets import BEND, main_order, matches, matching
+from quarkring.aperture.lattice.magnets import BEND, has_field, main_order, matches, matching
 from quarkring.aperture.lattice.six_d import SAME_FIELD
 from quarkring.aperture.optimisation.families import (
     Family,
     acting_strength,
     families_among,
-    has_field,
     one_family,
     powered_order,
 )
