@@ -1,6 +1,6 @@
 """Numba compilation, cached on disk safely when jobs start together.
 
-This package is the only one that uses Numba's internals: its cache here, and `cgutils` in `simd`.
+Only this package uses Numba's internals: its cache and CPU target here, and `cgutils` in `simd`.
 """
 
 import hashlib

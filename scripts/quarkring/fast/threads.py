@@ -28,7 +28,7 @@ def _blas() -> Any:
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """One pool a process, since a forked child inherits none of its threads."""
+    """One pool per process, since a forked child inherits none of its threads."""
     return ThreadPoolExecutor(threads, "quarkring")
 
 

@@ -39,7 +39,7 @@ class Aperture(Plottable):
     x_max: float
     y_max: float  # on the vertical axis, on the nearer side
     survival: pd.DataFrame  # x, y, turns_survived of every point that was tracked to its end
-    inner_losses: pd.DataFrame  # the same for the losses met inside the edge
+    inner_losses: pd.DataFrame  # the same for losses inside the edge, which only a scan finds
     particle_turns: int  # all but `range_turns`
     range_turns: int  # spent on finding a range that holds the aperture
     seconds: float
@@ -47,7 +47,7 @@ class Aperture(Plottable):
     turns: int
     dp: float = 0.0
     location: str = location(None)
-    optics: StartOptics | None = None  # there
+    optics: StartOptics | None = None  # at that location
     warnings: tuple[str, ...] = ()  # reasons not to rely on it, as sentences
     audit: dict[str, Any] | None = None
 

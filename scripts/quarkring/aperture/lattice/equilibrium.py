@@ -1,4 +1,4 @@
-"""The beam that radiation leaves in a ring, by AT's envelope of Ohmi's."""
+"""The equilibrium beam of a radiating ring, from Ohmi's envelope formalism in AT."""
 
 import math
 from dataclasses import dataclass
@@ -117,7 +117,7 @@ def with_usual_rf(given: at.Lattice) -> at.Lattice:
 
 
 def emittances(ring: at.Lattice) -> dict[str, float]:
-    """NaN for a ring that damps to none."""
+    """The equilibrium emittances, or NaN for a ring that has no equilibrium."""
     try:
         beam = equilibrium(without_apertures(with_usual_rf(ring)))
     except (UserError, at.AtError):

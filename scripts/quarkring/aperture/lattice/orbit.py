@@ -13,7 +13,7 @@ APERTURE_INTEGRATORS = ("AperturePass", "EAperturePass", "LongtAperturePass")
 CLOSURE = 1e-8  # m and rad, by which a closed orbit may miss itself after a turn
 CONVERGENCE = 1e-12  # the step at which the search for one ends
 SMALL_DP = 1e-5
-GROWTH = 1e-5  # a turn; AT's transfer matrices are finite differences, and good to less
+GROWTH = 1e-5  # per turn; above the error of AT's transfer matrices, which are finite differences
 RF_PHASES = 64  # at which the gain of energy in a turn is sampled, over one RF wave
 NEWTON_STEPS = 30  # at most; a flat RF potential needs most of them
 DIFFERENCES = np.array([3e-8, 3e-8, 3e-8, 3e-8, 3e-6, 3e-6])  # AT's, for a Jacobian
@@ -71,7 +71,7 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
 
 
 def synchronous_orbit(ring: at.Lattice) -> tuple[np.ndarray, float]:
-    """The same for a ring with its cavities on, and the synchrotron tune."""
+    """The stable closed orbit at the start of a 6D ring, and the synchrotron tune."""
     ring = without_apertures(ring)
     unstable = False
     for orbit in _fixed_points(ring):

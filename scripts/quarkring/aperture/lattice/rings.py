@@ -93,7 +93,7 @@ def cavities_at(ring: at.Lattice, frequency: float) -> list[at.RFCavity]:
 def optics(ring: at.Lattice) -> dict[str, Any]:
     """The ring's main figures, on momentum and without radiation, in eV and metres.
 
-    `emittance`, the natural horizontal one in m·rad, is None for a ring that damps to none.
+    `emittance`, the natural horizontal one in m·rad, is None for a ring with no equilibrium.
     """
     ring = full_turn(ring)
     orbit = closed_orbit(ring)

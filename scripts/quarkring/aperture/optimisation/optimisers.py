@@ -87,4 +87,4 @@ class Scan:
         return np.array(list(islice(self._points, count)))
 
     def tell(self, scores: np.ndarray) -> None:
-        """A scan goes its way whatever it finds."""
+        """The points of a scan do not depend on the scores."""

@@ -220,6 +220,6 @@ def _check_working_point(x: float, y: float) -> None:
 
 
 def _tunes(modes: Modes) -> np.ndarray:
-    """With their whole parts."""
+    """The two tunes, with their integer parts."""
     advances = np.diff(np.angle(modes.basis[:, [0, 2], [0, 2]]), axis=0)
     return np.asarray(((advances + BACKWARDS) % math.tau - BACKWARDS).sum(axis=0) / math.tau)

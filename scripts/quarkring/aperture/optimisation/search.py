@@ -25,7 +25,7 @@ MOST_RIVALS = 200  # that a new point is compared with
 
 @dataclass(frozen=True)
 class Point:
-    """The rest are the answers of `Problem.judge`."""
+    """Values of the knobs. The fields from `settings` on are what `Problem.judge` returned."""
 
     generation: int  # 0 is the start
     values: list[float]  # of the knobs

@@ -48,7 +48,7 @@ class Workers:
 
     def __init__(self, problem: Problem, processes: int, checkpoint: str | Path | None) -> None:
         self._problem, self._processes, self._checkpoint = problem, processes, checkpoint
-        # A checkpoint of another lattice or other settings so never matches.
+        # With this in every key, answers for another lattice or other settings never match.
         self._digest = joblib.hash([__version__, problem]) if checkpoint else ""
 
     def __enter__(self) -> Self:

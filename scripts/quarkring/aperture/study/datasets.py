@@ -66,7 +66,6 @@ def _check_both_classes(every: np.ndarray, validation: np.ndarray, train: np.nda
         if len(np.unique(label)) == 1:
             fate = "survive" if label[0] > 0 else "are lost"
             raise UserError(
-                f"All {len(label)} {which} {fate}, and a classifier needs "
-                f"both surviving and lost particles; "
-                f"raise {remedy}."
+                f"All {len(label)} {which} {fate}, and a classifier needs both surviving and lost "
+                f"particles; raise {remedy}."
             )

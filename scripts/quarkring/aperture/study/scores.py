@@ -34,7 +34,7 @@ def score_models(
     tracked = boundary(particles, particles["stable"].to_numpy())
     rows, boundaries = [], {TRACKED: tracked}
     for name, table in predicted.items():
-        stable = np.zeros(len(particles), bool)  # which leaves those lost in the first turn
+        stable = np.zeros(len(particles), bool)  # those lost in the first turn have no vote
         stable[table["particle"]] = table["vote"] > 0
         boundaries[name] = drawn = boundary(particles, stable)
         shape = {"area": area(drawn), "tracked_area": area(tracked)}

@@ -72,7 +72,7 @@ def _radiated(by: Any, bx: Any, stretch: Any, xp: Any, yp: Any) -> Any:
 
 @inlined
 def magnet(block: np.ndarray, end: int, values: np.ndarray, at: int, path_length: bool) -> None:
-    """Drifts, and kicks px −= l (By − h (δ − h x)), py += l Bx, ct += l h x, less the last drift.
+    """All drifts but the last, and kicks px −= l (By − h (δ − h x)), py += l Bx, ct += l h x.
 
     Parameters: the length of a step, the number of steps, h, one unused, and the field.
     """

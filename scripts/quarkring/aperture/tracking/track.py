@@ -41,7 +41,7 @@ def track(
     if record and (size := 8 * start.size * turns) > machine_bytes():
         raise UserError(
             f"The trajectories would take {size / 1e9:,.0f} GB and this machine has "
-            f"{machine_bytes() / 1e9:,.0f}; record fewer particles or fewer turns at a time."
+            f"{machine_bytes() / 1e9:,.0f} GB; record fewer particles or fewer turns at a time."
         )
     if collective := {each.FamName for each in ring if sees_whole_beam(each)}:
         log.warning(f"AT tracks everything, since {', '.join(sorted(collective))} needs the beam.")

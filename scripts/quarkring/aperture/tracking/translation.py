@@ -112,7 +112,7 @@ def _rescaling(scale: float) -> Operation:
 
 
 def _joined(elements: list[list[Operation]]) -> list[Operation]:
-    """Their operations, each element's followed by AT's limit, less the checks that cannot fail."""
+    """Their operations, with AT's limit after each element, but no check that cannot fail."""
     joined: list[Operation] = []
     checked: list[Operation] = []  # since the particles last moved
     for operations in elements:

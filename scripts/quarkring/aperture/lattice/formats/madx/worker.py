@@ -100,9 +100,8 @@ def _describe(job: Job, sequence: str) -> dict[str, Any]:
             for key, value in values(node).items()
             if value != defaults[kind].get(key) and key not in ("at", "from")
         }
-        if (
-            "l" in attributes
-        ):  # a node keeps the length that it had at the USE; an RBEND's is its arc
+        # A node keeps the length that it had at the USE, which for an RBEND is its arc.
+        if "l" in attributes:
             attributes["l"] = node["length"]
         # The drifts that fill a sequence can share a name and differ in length.
         key = f"{name} {attributes.get('l')}"
