@@ -19,11 +19,10 @@ from quarkring.aperture.acceptance.positions import chosen_positions, given_posi
 from quarkring.aperture.acceptance.touschek import Touschek
 from quarkring.aperture.lattice.equilibrium import rf_phase
 from quarkring.aperture.lattice.orbit import in_4d, main_cavity, without_apertures
-from quarkring.aperture.lattice.rings import cavities, cavities_at
+from quarkring.aperture.lattice.rings import cavities, cavities_at, check_lattice
 from quarkring.aperture.result import Plottable
 from quarkring.aperture.tracking.audit import audit as audit_tracker
 from quarkring.aperture.tracking.engine import Engine
-from quarkring.aperture.tracking.track import check_lattice
 from quarkring.aperture.tracking.tracker import OFF_MID_PLANE, Tracker
 from quarkring.errors import UserError, check_choice, check_count
 
@@ -210,10 +209,11 @@ def _kicked(tracker: Tracker, positions: np.ndarray, offsets: np.ndarray) -> np.
 def _to_the_start(tracker: Tracker, positions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """[sign, position, offset, coordinate] at the end of the turn, from where they go on."""
     particles = _kicked(tracker, positions, np.concatenate([-offsets, offsets]))
-    for number, (first, last) in enumerate(pairwise([*positions, len(tracker.ring)]), 1):
+    line = list(tracker.ring)
+    for number, (first, last) in enumerate(pairwise([*positions, len(line)]), 1):
         if last > first:
             moving = particles[:number].reshape(-1, 6)
-            moving[:] = tracker.part(first, last).track(moving.T, 1).coordinates.T
+            moving[:] = tracker.through(line[first:last], moving.T).T
     return particles.reshape(len(positions), 2, -1, 6).transpose(1, 0, 2, 3)
 
 

@@ -1,4 +1,4 @@
-"""The beam that radiation leaves in a ring, by AT's envelope of Ohmi's."""
+"""The equilibrium beam of a radiating ring, from Ohmi's envelope formalism in AT."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from quarkring.aperture.lattice.orbit import (
     without_apertures,
 )
 from quarkring.aperture.lattice.rings import full_turn, holds_electrons
-from quarkring.aperture.tracking.six_d import switch_on_6d
+from quarkring.aperture.lattice.six_d import switch_on_6d
 from quarkring.errors import UserError
 
 USUAL_FREQUENCY, OVERVOLTAGE = 500e6, 2.0
@@ -117,7 +117,7 @@ def with_usual_rf(given: at.Lattice) -> at.Lattice:
 
 
 def emittances(ring: at.Lattice) -> dict[str, float]:
-    """NaN for a ring that damps to none."""
+    """The equilibrium emittances, or NaN for a ring that has no equilibrium."""
     try:
         beam = equilibrium(without_apertures(with_usual_rf(ring)))
     except (UserError, at.AtError):

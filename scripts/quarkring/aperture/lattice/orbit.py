@@ -13,7 +13,7 @@ APERTURE_INTEGRATORS = ("AperturePass", "EAperturePass", "LongtAperturePass")
 CLOSURE = 1e-8  # m and rad, by which a closed orbit may miss itself after a turn
 CONVERGENCE = 1e-12  # the step at which the search for one ends
 SMALL_DP = 1e-5
-GROWTH = 1e-5  # a turn; AT's transfer matrices are finite differences, and good to less
+GROWTH = 1e-5  # per turn; above the error of AT's transfer matrices, which are finite differences
 RF_PHASES = 64  # at which the gain of energy in a turn is sampled, over one RF wave
 NEWTON_STEPS = 30  # at most; a flat RF potential needs most of them
 DIFFERENCES = np.array([3e-8, 3e-8, 3e-8, 3e-8, 3e-6, 3e-6])  # AT's, for a Jacobian
@@ -50,7 +50,7 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
         )
     # Unstable optics lose the trial particles of the search, so look at the design orbit then.
     matrix, _ = ring.find_m44(orbit=np.zeros(6) if orbit is None else orbit)
-    if np.isfinite(matrix).all() and _grows(matrix):
+    if np.isfinite(matrix).all() and grows(matrix):
         remedy = "choose an aperture.dp nearer to 0" if dp else "check its quadrupoles"
         raise UserError(
             f"{_called(ring)} is unstable{where}: {_instability(matrix)}, so it has no aperture; "
@@ -71,12 +71,12 @@ def closed_orbit(ring: at.Lattice, dp: float = 0.0) -> np.ndarray:
 
 
 def synchronous_orbit(ring: at.Lattice) -> tuple[np.ndarray, float]:
-    """The same for a ring with its cavities on, and the synchrotron tune."""
+    """The stable closed orbit at the start of a 6D ring, and the synchrotron tune."""
     ring = without_apertures(ring)
     unstable = False
     for orbit in _fixed_points(ring):
         matrix, _ = ring.find_m66(orbit=orbit)
-        if np.isfinite(matrix).all() and not _grows(matrix):
+        if np.isfinite(matrix).all() and not grows(matrix):
             return orbit, _synchrotron_tune(matrix)
         unstable = True
     closed_orbit(in_4d(ring))  # which names a transverse cause
@@ -179,7 +179,8 @@ def search_orbit(ring: at.Lattice, **options: float | np.ndarray) -> np.ndarray 
     return orbit if np.all(np.abs(miss) < CLOSURE) else None
 
 
-def _grows(matrix: np.ndarray) -> bool:
+def grows(matrix: np.ndarray) -> bool:
+    """Whether a one-turn matrix is unstable."""
     return bool(np.abs(np.linalg.eigvals(matrix)).max() > 1 + GROWTH)
 
 

@@ -10,6 +10,19 @@ import numpy as np
 
 from quarkring.aperture.lattice.orbit import closed_orbit
 from quarkring.aperture.lattice.periods import periods_by_bend
+from quarkring.errors import UserError
+
+
+def check_lattice(ring: object) -> None:
+    if not isinstance(ring, at.Lattice):
+        raise UserError(f"The ring is a {type(ring).__name__}; load it with load_ring first.")
+    for each in ring:
+        # AT tests for the one and applies the other, which ends the process if that is missing.
+        if each.PassMethod == "WiggLinearPass" and hasattr(each, "T2") != hasattr(each, "R2"):
+            raise UserError(
+                f"AT's WiggLinearPass crashes on {each.FamName!r}, which has only one of T2 and "
+                "R2; give it both, as at.transform_elem does."
+            )
 
 
 def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
@@ -34,6 +47,8 @@ def full_turn(lattice: at.Lattice, periods: int | None = None) -> at.Lattice:
         periodicity=1,
         cells=periods * getattr(lattice, "cells", 1),
     )
+    if getattr(lattice, "whole_turn", False):  # see `read_ring`
+        ring.whole_turn = True
     ring.disable_6d()
     return ring
 
@@ -55,6 +70,12 @@ def copied_lattice(lattice: at.Lattice) -> at.Lattice:
     return twin
 
 
+def divisible(element: at.Element) -> bool:
+    """Whether two parts act as the whole does."""
+    misaligned = any(np.any(getattr(element, name, 0)) for name in ("T1", "T2", "R1", "R2"))
+    return isinstance(element, at.Drift | at.Multipole) and not misaligned
+
+
 def holds_electrons(lattice: at.Lattice) -> bool:
     return bool(lattice.particle.rest_energy < 2 * at.constants.e_mass)
 
@@ -72,7 +93,7 @@ def cavities_at(ring: at.Lattice, frequency: float) -> list[at.RFCavity]:
 def optics(ring: at.Lattice) -> dict[str, Any]:
     """The ring's main figures, on momentum and without radiation, in eV and metres.
 
-    `emittance`, the natural horizontal one in m·rad, is None for a ring that damps to none.
+    `emittance`, the natural horizontal one in m·rad, is None for a ring with no equilibrium.
     """
     ring = full_turn(ring)
     orbit = closed_orbit(ring)
