@@ -33,6 +33,7 @@ from quarkring import (
     kernel_report,
 )
 from quarkring.fast.threads import parallel_map
+from quarkring.learn.baselines.svm.tuning import WIDTHS, tuned_rbf
 from quarkring.learn.kernel_report import geometric_difference
 from quarkring.quantum import sampler_jobs
 from quarkring.tagging.classification import classification_scores
@@ -249,6 +250,13 @@ def test_the_geometric_difference_follows_its_definition():
     inverse = np.linalg.inv(classical + 0.01 * np.eye(len(X)))
     half = sqrtm(gram) @ sqrtm(classical) @ inverse
     assert geometric_difference(gram, classical) == pytest.approx(np.linalg.norm(half, 2), rel=1e-5)
+
+
+def test_the_rbf_baseline_is_tuned_on_the_rows_that_have_weight():
+    x, heavy = np.random.default_rng(0).uniform(-2, 2, 600), np.arange(600) % 4 == 0
+    label = np.sign(np.where(heavy, np.sin(6 * x), x))
+    gamma, _ = tuned_rbf(x[:, None], label, np.where(heavy, 1, 1e-4), None, 3)
+    assert gamma == pytest.approx(max(WIDTHS) / (2 * x.var()))
 
 
 def test_accuracy_and_auc_are_scikit_learns_and_their_errors_cover():

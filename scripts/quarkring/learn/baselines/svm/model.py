@@ -20,7 +20,7 @@ class SVMModel(Model):
         rows = dataset.rows("train", 0, settings["events"])
         seen = preprocessing(rows.features)
         given = (None if settings[key] == "auto" else settings[key] for key in ("gamma", "C"))
-        gamma, C = tuned_rbf(seen, rows.label, *given)
+        gamma, C = tuned_rbf(seen, rows.label, rows.relative_weight, *given)
         print(f"γ is {gamma:.3g} and C is {C:g}.")
         svm = SVC(C=C, gamma=gamma).fit(seen, rows.label, rows.relative_weight)
         return preprocessing.state() | {

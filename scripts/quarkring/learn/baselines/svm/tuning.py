@@ -15,10 +15,10 @@ MOST_ROWS, FOLDS = 1500, 4
 
 
 def tuned_rbf(
-    rows: np.ndarray, label: np.ndarray, gamma: float | None = None, C: float | None = None
+    rows: np.ndarray, label: np.ndarray, weight: np.ndarray, gamma: float | None, C: float | None
 ) -> tuple[float, float]:
-    """The pair with the highest AUC. One that is given is kept."""
-    rows, label = rows[:MOST_ROWS].astype(float), label[:MOST_ROWS]
+    """The γ and C with the highest weighted AUC. One that is not None is kept."""
+    rows, label, weight = rows[:MOST_ROWS].astype(float), label[:MOST_ROWS], weight[:MOST_ROWS]
     distances = euclidean_distances(rows, squared=True)
     gammas: Sequence[float] = [gamma] if gamma else [w / (distances.mean() or 1) for w in WIDTHS]
     pairs = list(product(gammas, [C] if C else PENALTIES))
@@ -27,8 +27,10 @@ def tuned_rbf(
 
     def auc(pair: tuple[float, float]) -> float:
         svm, gram = SVC(C=pair[1], kernel="precomputed"), np.exp(-pair[0] * distances)
-        folds = StratifiedKFold(FOLDS)
-        margins = cross_val_predict(svm, gram, label, cv=folds, method="decision_function")
-        return float(roc_auc_score(label, margins))
+        folds, weighted = StratifiedKFold(FOLDS), {"sample_weight": weight}
+        margins = cross_val_predict(
+            svm, gram, label, cv=folds, params=weighted, method="decision_function"
+        )
+        return float(roc_auc_score(label, margins, sample_weight=weight))
 
     return max(pairs, key=auc)
