@@ -236,6 +236,15 @@ def test_landmarks_allow_for_a_samplers_own_number_of_shots():
     np.testing.assert_array_equal(gram(None), gram(9))
 
 
+@pytest.mark.parametrize("classifier", [KernelSVC, BoostedEnsemble])
+def test_a_sampler_measures_each_track_against_each_landmark_once(classifier):
+    tracks = QubitKernel(1, 2, shots=100, sampler=(sampler := FailingSampler()))
+    events = np.insert(X[:10], 0, 1, axis=1)
+    model = classifier(SetKernel(tracks, X[:3], slots=1)).fit(events, Y[:10])
+    assert sum(sampler.executions) == 10 * 3 * 100
+    assert model.decision_function(events).shape == (10,)
+
+
 def test_the_report_knows_an_rbf_kernel_and_a_concentrated_one():
     report = kernel_report(GaussianKernel(scale="auto"), IRIS, SPECIES)
     assert report.geometric_difference < 1.2

@@ -78,6 +78,10 @@ class SetKernel(Kernel):
         return str(self.kernel.library)  # type: ignore[attr-defined]
 
     @property
+    def sampler(self) -> Any:
+        return getattr(self.kernel, "sampler", None)
+
+    @property
     def device_record(self) -> dict[str, str]:
         return self.kernel.device_record
 
@@ -205,8 +209,9 @@ class SetKernel(Kernel):
             states = ideal.embed(points, double=True)
             values, vectors = np.linalg.eigh(ideal.overlaps(states, states, True))
             # Directions with a smaller eigenvalue than this would carry mostly shot noise.
-            sampler = getattr(self.kernel, "sampler", None)
-            shots = self.kernel.shots or (None if sampler is None else default_shots(sampler))
+            shots = self.kernel.shots or (
+                None if self.sampler is None else default_shots(self.sampler)
+            )
             noise = np.sqrt(len(points) / shots) if shots else 0
             # The symmetric root does not depend on which eigenvectors LAPACK happens to choose.
             known["whitening"] = vectors / np.sqrt(np.abs(values) + RIDGE + noise) @ vectors.T

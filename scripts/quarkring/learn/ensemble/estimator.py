@@ -69,10 +69,11 @@ class BoostedEnsemble(KernelClassifier):
 
         def train(own: np.ndarray) -> Member:
             gram = next(known, None)
+            embedded = gram is None and self._keeps_states
             gram, vectors = self._gram(rows, own) if gram is None else (gram, rows[own])
             relative = weight[own] / weight[own].mean()
             boosting = relative, spec.generations, spec.penalty, self._own_gram
-            return boost(gram, vectors, label[own], *boosting).for_kernel(kernel)
+            return boost(gram, vectors, label[own], *boosting).for_kernel(kernel, embedded)
 
         parts = self._rows_of_members(label, weight, spec.members)
         self.members_ = [train(own) for own in progress(parts, what="training", unit="members")]

@@ -52,6 +52,12 @@ class KernelClassifier(BinaryClassifier):
         """Whether nobody else can hold the Gram matrix, so that the solver may write to it."""
         return isinstance(self.kernel, Kernel)
 
+    @property
+    def _keeps_states(self) -> bool:
+        """Whether a sampler measures the states. To measure a support vector again would cost
+        more circuits, and would not give the state that the SVM was trained on."""
+        return self.kernel_.is_linear and getattr(self.kernel_, "sampler", None) is not None
+
     def _fit_pairs_of_classes(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> bool:
@@ -98,6 +104,9 @@ class KernelClassifier(BinaryClassifier):
 
     def _gram(self, rows: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """K among the chosen rows, and what stands for each of them as a support vector."""
+        if self._keeps_states:
+            states = self.kernel_.embed(rows[chosen])
+            return self.kernel_.overlaps(states, states), states
         if self.kernel != "precomputed":
             part = rows[chosen]
             gram = np.asarray((self.kernel_ if self._own_gram else self.kernel)(part, part))

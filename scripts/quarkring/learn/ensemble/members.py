@@ -24,16 +24,17 @@ class Member:
     intercepts: np.ndarray
     alphas: np.ndarray
 
-    def for_kernel(self, kernel: Any) -> "Member":
-        """As it is used. An odd kernel's member has no intercept, so that its vote is odd too.
+    def for_kernel(self, kernel: Any, embedded: bool = False) -> "Member":
+        """The member as prediction uses it. An odd kernel leaves no intercept, so the vote is odd.
 
-        A linear kernel's needs no support vectors: its coefficients become Σ coefficient × state.
+        A linear kernel needs no support vectors: the coefficients become Σ coefficient × state.
+        With `embedded`, `support` holds those states already.
         """
         member = replace(self, intercepts=0 * self.intercepts) if kernel.is_odd else self
         if not kernel.is_linear:
             return member
         rows = self.support if len(self.support) else np.zeros((1, self.support.shape[1]))
-        states = kernel.embed(rows)[: len(self.support)]
+        states = self.support if embedded else kernel.embed(rows)[: len(self.support)]
         return replace(member, support=rows[:0], coefficients=states.T @ self.coefficients)
 
     def stopped_after(self, generations: int) -> "Member":

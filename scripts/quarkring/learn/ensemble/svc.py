@@ -40,7 +40,7 @@ class KernelSVC(KernelClassifier):
         self.dual_coef_ = solver.beta[None, self.support_]
         self.intercept_ = np.array([0.0 if kernel.is_odd else solver.intercept])
         member = Member(vectors[self.support_], self.dual_coef_.T, self.intercept_, np.ones(1))
-        self._predictor = EnsemblePredictor(kernel, [member.for_kernel(kernel)])
+        self._predictor = EnsemblePredictor(kernel, [member.for_kernel(kernel, self._keeps_states)])
         return self
 
     def _decide(self, rows: np.ndarray) -> np.ndarray:
