@@ -23,5 +23,5 @@ def check_fits(
     if size > machine_bytes():
         raise UserError(
             f"{what} would take {size / 1e9:,.0f} GB and this machine has "
-            f"{machine_bytes() / 1e9:,.0f}; {remedy}."
+            f"{machine_bytes() / 1e9:,.0f} GB; {remedy}."
         )

@@ -34,7 +34,7 @@ DEPARTURE_LENGTH = 2.0  # normal scores over which a departure persists
 OFFSET_WIDTH = 10.0
 SHORTEST_STEP = 0.05  # a segment that holds no events still has a finite slope
 
-# A symmetric map is kept unless it loses more log-likelihood than this, in all or for each event.
+# A symmetric map is kept unless it loses more log-likelihood than this, in total or per event.
 # Noise alone loses χ²/2, with a few degrees of freedom.
 LARGEST_LOSS, LARGEST_LOSS_PER_EVENT = 8.0, 0.02
 LARGEST_BIAS = 3.0  # standard deviations by which the vote's sign may favour one class

@@ -11,7 +11,10 @@ USUAL_SHOTS = 1024
 
 
 def hardware_cost(settings: Settings, state_files: Sequence[str]) -> dict[str, Any]:
-    """Circuits for `training` and `per_event`, and their `shots`, which may be `assumed`."""
+    """The number of circuits for `training` and `per_event`, and the `shots` of each.
+
+    `assumed` is true for a model with exact probabilities, which is given `USUAL_SHOTS`.
+    """
     state = read_archives(state_files)
     cost = registry.load(settings["type"], "hardware").hardware_cost(settings, state)
     return cost | {"shots": cost["shots"] or USUAL_SHOTS, "assumed": not cost["shots"]}

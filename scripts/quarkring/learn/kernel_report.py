@@ -26,8 +26,8 @@ class KernelReport:
     effective_dimension: float  # (Σλ)²/Σλ² of the eigenvalues
     alignment: float  # centred, with the labels
     rbf_alignment: float  # the same for the RBF kernel whose width aligns best
-    # From the nearest RBF kernel. Near 1, that one learns about as well whatever the labels. Only
-    # near √rows is there room for an advantage.
+    # From the nearest RBF kernel. A value near 1 means that the RBF kernel learns about as well,
+    # whatever the labels. Only a value near √rows leaves room for an advantage.
     geometric_difference: float
     spectrum: np.ndarray = field(repr=False)  # the eigenvalues, falling, as shares of their sum
 

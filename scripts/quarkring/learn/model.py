@@ -53,7 +53,7 @@ class Model(ABC):
 
 def not_exported(what: str) -> UserError:
     return UserError(
-        f"This is {what}, which cannot be exported to ONNX. The models that can are {EXPORTED}."
+        f"This is {what}, which cannot be exported to ONNX. Export works for {EXPORTED}."
     )
 
 

@@ -57,7 +57,7 @@ class SavedModel:
         """Write a graph from float32 [n, len(features)], raw, to (1 + qr)/2 as [n, 1].
 
         It is first run with onnxruntime on random events and on any `events` that you give, and
-        written only if it agrees with `decision_function`. Returns how well it did.
+        written only if it agrees with `decision_function`. Returns the size of the differences.
         """
         from quarkring.learn.export.graph import build_graph, check_graph
         from quarkring.learn.export.probes import probing_events

@@ -89,7 +89,7 @@ class Spec(ConfigSection):
 
     @property
     def cumulative_keys(self) -> tuple[str, ...]:
-        """Those for which the votes of one model hold those of all models with a lower value."""
+        """Keys for which one model's votes also give the votes at every lower value."""
         return ()
 
     @property

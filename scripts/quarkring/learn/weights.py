@@ -26,7 +26,7 @@ def event_index(event: ArrayLike | None, rows: int) -> np.ndarray | None:
         return None
     keys = np.asarray(event)
     if keys.ndim not in (1, 2) or len(keys) != rows:
-        raise UserError(f"event has the shape {keys.shape}; give a row for each of {rows} events.")
+        raise UserError(f"event has the shape {keys.shape}; it must have {rows} rows.")
     if keys.dtype == object:  # text, or pandas' nullable integers
         import pandas as pd
 
@@ -40,7 +40,7 @@ def event_index(event: ArrayLike | None, rows: int) -> np.ndarray | None:
         return None
     if len(first) == 1 or rows > MOST_ROWS_PER_EVENT * len(first):
         raise UserError(
-            f"event has {rows:,} rows and only {len(first):,} different, so the errors would be "
-            "meaningless. Add the columns that differ between events, or leave event out."
+            f"event has {rows:,} rows and only {len(first):,} different values, so the errors "
+            "would be meaningless. Add the columns that differ between events, or leave event out."
         )
     return first[inverse.ravel()]

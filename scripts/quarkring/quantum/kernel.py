@@ -159,7 +159,7 @@ class Kernel(ABC):
     ) -> Self:
         """A copy whose `scale`, if it is "auto" or "trained", is chosen from these training rows.
 
-        "auto" is the one scale at which the `median` K between rows has that value. "trained" is a
+        "auto" is the one scale at which the median K between rows equals `median`. "trained" is a
         scale for each feature, learnt from the classes in `y`, with the same median.
         Rows that are in a random order already need no `shuffle`.
         """

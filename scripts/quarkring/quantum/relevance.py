@@ -18,7 +18,7 @@ from quarkring.quantum.gaussian import coherent
 LANDMARKS, BATCH, MOST_ROWS = 128, 256, 200_000
 FIRST_SHARPNESS = 0.53  # Σs² at the start, for features of unit variance
 RATES = {"scale": 0.02, "centre": 0.04, "readout": 0.06, "bias": 0.02}
-# The decay towards the start, times the number of rows: a few rows hold a model more firmly.
+# The decay towards the start, times the number of rows: fewer rows get a stronger decay.
 DECAYS = {"scale": 12.0, "centre": 0.0, "readout": 20.0, "bias": 0.0}
 FEWEST_ROWS_FOR_DECAY = 200
 WARM_UP = 20  # steps

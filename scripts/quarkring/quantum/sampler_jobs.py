@@ -1,4 +1,4 @@
-"""Jobs for a Qiskit sampler: small enough for IBM's limit, and never paid for twice.
+"""Jobs for a Qiskit sampler: small enough for IBM's limit, and never run twice after a failure.
 
 If a call fails, the jobs that it had finished are kept in memory, and the next call with the same
 sampler takes their results. A call that succeeds keeps nothing, so its repeat measures afresh.
@@ -17,7 +17,7 @@ from quarkring.errors import UserError
 MOST_EXECUTIONS = 10_000_000  # circuits × shots; IBM refuses a job of more
 USUAL_SHOTS = 4096  # IBM's, for a sampler that does not tell its own
 
-Job = tuple[Any, bytes, np.ndarray]  # the sampler, a digest of the question, and the answer
+Job = tuple[Any, bytes, np.ndarray]  # the sampler, a digest of what it ran, and the result
 _lock, _callers = threading.Lock(), [0]
 _finished: list[Job] = []  # in the calls now running
 _left_over: dict[tuple[int, bytes], list[Job]] = {}  # by calls that failed

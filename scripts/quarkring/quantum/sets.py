@@ -48,8 +48,8 @@ class SetKernel(Kernel):
     features; `TrackSets` makes such rows. `kernel` is k. Its `scale` may be "auto" or "trained".
 
     landmarks: ρ is projected on the states of these tracks, so that an event costs one overlap for
-        each of its tracks and each landmark (Nyström's method). A number takes so many training
-        tracks, and None computes every pair of tracks exactly.
+        each of its tracks and each landmark (Nyström's method). A number chooses that many
+        training tracks, and None computes every pair of tracks exactly.
     train_landmarks: with a "trained" scale, move the landmarks in that training too.
     signed: False counts every track as +1. A signed kernel changes sign under charge conjugation,
         and a classifier on it has no intercept, so that its vote does too.
@@ -202,7 +202,7 @@ class SetKernel(Kernel):
         known, points = self._remembered(self.slots * (1 + features)), as_rows(self.landmarks)
         if points.shape[1] != features:
             raise UserError(
-                f"The landmarks have {points.shape[1]} features, and a track {features}."
+                f"The landmarks have {points.shape[1]} features, but a track has {features}."
             )
         if "whitening" not in known:
             ideal = self.kernel.ideal().set_params(scale=self.kernel.scale)

@@ -21,7 +21,7 @@ _default = EnsembleSpec.default
 class BoostedEnsemble(KernelClassifier):
     """`members` SVMs on disjoint events, each boosted by AdaBoost for `generations`.
 
-    C: "auto" is 0.25 · members^0.8, which suits a kernel on sets that votes by its margin.
+    C: "auto" is 0.25 · min(members, 100)^0.8, which suits a kernel on sets with `vote="margin"`.
     vote: each SVM's h is the "sign" of its margin, as in the paper, or the tanh of its "margin".
     split: "stratified" gives the rows of each class to the members in turn, so sorted data does
         no harm. "blocks" gives each member consecutive rows, as the workflow does.

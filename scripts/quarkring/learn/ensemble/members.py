@@ -14,7 +14,7 @@ from quarkring.learn.votes import CHOSEN
 
 @dataclass(frozen=True)
 class Member:
-    """Generation g decides by the sign of K(x, support) @ coefficients[:, g] + intercepts[g].
+    """The margin of generation g is K(x, support) @ coefficients[:, g] + intercepts[g].
 
     Its weight in the vote is alphas[g], which is 0 for generations after the member stopped.
     """

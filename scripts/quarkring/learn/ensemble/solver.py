@@ -1,7 +1,7 @@
 """A working-set solver for the dual of the soft-margin SVM, which can be warm-started.
 
 With βᵢ = yᵢαᵢ it maximises yᵀβ − ½βᵀKβ subject to Σβ = 0 and 0 ≤ αᵢ ≤ Cᵢ. The gradient is
-g = y − Kβ. The gap is the largest g whose β may rise less the smallest whose β may fall, and the
+g = y − Kβ. The gap is the largest g whose β may rise minus the smallest whose β may fall, and the
 solver stops when it is below `tolerance`, as LIBSVM does. Each round takes the variables that
 violate the conditions most, improves them pair by pair in cache, and then reads their rows of K
 once to update g.
@@ -58,7 +58,7 @@ class Solver:
 
     @property
     def decision(self) -> np.ndarray:
-        """The decision function on the training events, which the gradient gives for nothing."""
+        """The decision function on the training events, which follows from the gradient."""
         return self.label - self._gradient[np.argsort(self._event)] + self.intercept
 
     def solve(self, box: np.ndarray) -> None:
@@ -90,7 +90,7 @@ class Solver:
         return rise, fall, top, bottom
 
     def _phase(self, active: int, goal: float) -> tuple[int, bool]:
-        """Narrow the gap of the first `active` variables. Gives the rows read, and if it did."""
+        """Narrow the gap of the first `active` variables. Returns rows read, and success."""
         gram = self._gram.view()
         gram.flags.writeable = False  # one compiled version then serves read-only input too
         before, kept, rows_read = self._beta.copy(), np.empty(0, np.intp), 0

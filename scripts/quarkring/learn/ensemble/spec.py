@@ -59,7 +59,7 @@ class EnsembleSpec(Spec):
 
     @property
     def penalty(self) -> float:
-        """The more members average out one another's noise, the less each must be held back."""
+        """C. "auto" grows with the members, whose average needs less regularisation of each."""
         return round(0.25 * min(self.members, 100) ** 0.8, 3) if self.C == "auto" else self.C
 
     @property

@@ -95,7 +95,7 @@ def _factorise(
     """δᵀS⁻¹δ and det S − 1 for one event against sixteen, by Cholesky's S = LLᵀ, four rows a step.
 
     Column j of `work` gets L⁻¹δ for both means, then L[j + d, j] for d < width, then zeros.
-    Pivots and the determinant are kept less 1: near 1, their float32 roundings would all add up.
+    Pivots and the determinant are stored minus 1, since float32 roundings near 1 would add up.
     """
     stride = work.shape[1]
     step, start = stride * LANES, (work.shape[0] - modes) * stride * LANES

@@ -79,7 +79,7 @@ class GaussianStateKernel(Kernel):
                 f"modes; the function gave {found}."
             )
         if size > 2 * MAX_STATE_MODES:
-            raise UserError(f"The state has {size // 2} modes, and {MAX_STATE_MODES} is the most.")
+            raise UserError(f"The state has {size // 2} modes; use at most {MAX_STATE_MODES}.")
         state = np.real_if_close(np.vstack(parts[::-1]))
         if state.dtype.kind not in "fiu" or not np.isfinite(state).all():
             raise UserError("The state's means and covariance must be real and finite.")

@@ -17,7 +17,7 @@ class SVMSpec(FitSpec):
     def plan(self, planner: Planner) -> ModelSteps:
         if self.training_rows(planner.n_train) > MOST_EVENTS:
             raise UserError(
-                f"A model of type svm takes {MOST_EVENTS:,} events at most; set events."
+                f"A model of type svm takes at most {MOST_EVENTS:,} events; lower its events."
             )
         return super().plan(planner)
 
