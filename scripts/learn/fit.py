@@ -8,11 +8,8 @@ from quarkring.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    dataset, kind, rows = (
-        Dataset(job.input.dataset),
-        model_class(job.settings),
-        job.settings["rows"],
-    )
+    dataset, rows = Dataset(job.input.dataset), job.settings["rows"]
+    kind = model_class(job.settings)
     with job.timed("train"):
         state = kind.fit(job.settings, dataset)
     write_archive(job.output.state, state.items())

@@ -81,8 +81,8 @@ def centred_alignment(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) or 1))
 
 
-def geometric_difference(gram: np.ndarray, classical: np.ndarray, ridge: float = RIDGE) -> float:
+def geometric_difference(gram: np.ndarray, classical: np.ndarray) -> float:
     """√‖√K √C (C + λ)⁻² √C √K‖, after Huang and others, Nature Communications 12, 2631 (2021)."""
     values, vectors = np.linalg.eigh(classical)
-    half = vectors * np.sqrt(values.clip(0)) / (values.clip(0) + ridge)
+    half = vectors * np.sqrt(values.clip(0)) / (values.clip(0) + RIDGE)
     return float(np.sqrt(np.linalg.eigvalsh(half.T @ gram @ half)[-1].clip(0)))

@@ -54,9 +54,8 @@ class Preprocessing:
         if pca is None:
             zero, one = np.zeros(features.shape[1]), np.ones(features.shape[1])
             fill = _fill(features, names)
-            limit = np.quantile(np.abs(_filled(features, fill)), ANGLE_QUANTILE, axis=0).astype(
-                float
-            )
+            sizes = np.abs(_filled(features, fill))
+            limit = np.quantile(sizes, ANGLE_QUANTILE, axis=0).astype(float)
             limit[limit == 0] = np.inf  # a feature that is rarely filled
             projection = cls(zero, one, limit, np.empty(0), np.array(1.0), fill)
         else:

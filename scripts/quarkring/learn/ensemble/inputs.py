@@ -47,11 +47,8 @@ def fit_inputs(dataset: Dataset, settings: Mapping[str, Any]) -> dict[str, np.nd
     rows, sets = dataset.rows("train", 0, FIT_ROWS), settings["kernel"].get("sets")
     state, encoding, sample = dict[str, np.ndarray](), None, rows.features
     if settings["use_tracks"]:
-        kind, charge = (
-            import_module(TRACK_ENCODING).TrackEncoding,
-            bool(sets and not sets["signed"]),
-        )
-        encoding = kind.fit(dataset.names, sample, charge=charge)
+        kind = import_module(TRACK_ENCODING).TrackEncoding
+        encoding = kind.fit(dataset.names, sample, charge=bool(sets and not sets["signed"]))
         sample = encoding(sample).values if sets else encoding.in_slots(sample)
         state |= encoding.state()
         state |= {TRACKS_PER_EVENT: np.array(len(sample) / len(rows))} if sets else {}

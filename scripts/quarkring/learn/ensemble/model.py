@@ -34,10 +34,8 @@ class EnsembleModel(Model):
 
     @cached_property
     def predictor(self) -> EnsemblePredictor:
-        kernel, members = (
-            make_kernel(self.settings["kernel"], self.state),
-            StoredMembers(self.state),
-        )
+        kernel = make_kernel(self.settings["kernel"], self.state)
+        members = StoredMembers(self.state)
         return EnsemblePredictor(kernel, members, self.settings.get("vote") == "margin")
 
     def decision_function(self, features: np.ndarray) -> np.ndarray:

@@ -116,10 +116,8 @@ class EnsembleSpec(Spec):
         self.kernel.check_width(self.pca or features, f"{key}.kernel")
 
     def plan(self, planner: Planner) -> ModelSteps:
-        resources, kernel = (
-            EnsembleResources(self, planner.features),
-            self.kernel.arguments(planner),
-        )
+        resources = EnsembleResources(self, planner.features)
+        kernel = self.kernel.arguments(planner)
         modules = [registry.module_name(self.type, "model"), kernel_module(kernel)]
         modules += [SETS] * self.kernel.sets + [TRACK_ENCODING] * self.needs_tracks
         shape = "x".join(str(kernel[key]) for key in ("depth", "qubits", "layers") if key in kernel)

@@ -115,11 +115,8 @@ class VQC(BinaryClassifier):
         minimiser.run(spec.optimizer, random.normal(0, START_SPREAD, len(self.model_.weights)))
         # Fresh shots, because the best of many noisy losses is a lucky one.
         loss, _ = measured(minimiser.weights)
-        self.weights_, self.readout_, self.loss_ = (
-            minimiser.weights,
-            loss.readout,
-            loss.cross_entropy,
-        )
+        self.weights_ = minimiser.weights
+        self.readout_, self.loss_ = loss.readout, loss.cross_entropy
         del self._unfinished_seed
         self.loss_curve_ = np.array(minimiser.history)
         self.n_iter_ = self.n_evaluations_ = len(minimiser.history)

@@ -26,9 +26,8 @@ AVERAGED_EVERY = 32  # batches
 
 def _forward(xp: Any, layers: Layers, rows: Any) -> Any:
     for number, (weights, biases) in enumerate(layers):
-        rows = (xp.clip(rows, 0.0, None) if number else rows) @ xp.asarray(weights) + xp.asarray(
-            biases
-        )
+        rows = xp.clip(rows, 0.0, None) if number else rows
+        rows = rows @ xp.asarray(weights) + xp.asarray(biases)
     return rows
 
 
