@@ -75,7 +75,7 @@ def _variables(
 def _presence(counts: np.ndarray, rows: int, shares: np.ndarray) -> str | None:
     for count, share in zip(counts, shares, strict=True):
         if rows * share >= LEAST_EXPECTED and count * RARER_FACTOR < rows * share:
-            return f"is missing in {1 - count / rows:.0%} of rows, but in {1 - share:.0%} of training rows"
+            return f"is missing in {1 - count / rows:.0%} of rows ({1 - share:.0%} in training)"
         if not share and count >= max(LEAST_EXPECTED, rows / 2):
             return "has values, but was always missing in training"
     return None
@@ -93,7 +93,10 @@ def _scale(sizes: np.ndarray, trained: np.ndarray) -> str | None:
     larger = np.all(found > expected * SCALE_FACTOR)
     smaller = np.all(found < expected / SCALE_FACTOR) and large_expected >= LEAST_EXPECTED
     if larger or smaller:
-        return f"reaches {found[-1]:.3g}, against {expected[-1]:.3g} in training, so its units may differ"
+        return (
+            f"reaches {found[-1]:.3g}, against {expected[-1]:.3g} in training, "
+            "so its units may differ"
+        )
     return None
 
 

@@ -209,9 +209,8 @@ class SetKernel(Kernel):
             states = ideal.embed(points, double=True)
             values, vectors = np.linalg.eigh(ideal.overlaps(states, states, True))
             # Directions with a smaller eigenvalue than this would carry mostly shot noise.
-            shots = self.kernel.shots or (
-                None if self.sampler is None else default_shots(self.sampler)
-            )
+            sampler = self.sampler
+            shots = self.kernel.shots or (None if sampler is None else default_shots(sampler))
             noise = np.sqrt(len(points) / shots) if shots else 0
             # The symmetric root does not depend on which eigenvectors LAPACK happens to choose.
             known["whitening"] = vectors / np.sqrt(np.abs(values) + RIDGE + noise) @ vectors.T
