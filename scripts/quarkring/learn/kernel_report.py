@@ -26,8 +26,8 @@ class KernelReport:
     effective_dimension: float  # (Σλ)²/Σλ² of the eigenvalues
     alignment: float  # centred, with the labels
     rbf_alignment: float  # the same for the RBF kernel whose width aligns best
-    # From the nearest RBF kernel. Near 1, that one learns about as well whatever the labels. Only
-    # near √rows is there room for an advantage.
+    # From the nearest RBF kernel. A value near 1 means that the RBF kernel learns about as well,
+    # whatever the labels. Only a value near √rows leaves room for an advantage.
     geometric_difference: float
     spectrum: np.ndarray = field(repr=False)  # the eigenvalues, falling, as shares of their sum
 
@@ -81,8 +81,8 @@ def centred_alignment(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) or 1))
 
 
-def geometric_difference(gram: np.ndarray, classical: np.ndarray, ridge: float = RIDGE) -> float:
+def geometric_difference(gram: np.ndarray, classical: np.ndarray) -> float:
     """√‖√K √C (C + λ)⁻² √C √K‖, after Huang and others, Nature Communications 12, 2631 (2021)."""
     values, vectors = np.linalg.eigh(classical)
-    half = vectors * np.sqrt(values.clip(0)) / (values.clip(0) + ridge)
+    half = vectors * np.sqrt(values.clip(0)) / (values.clip(0) + RIDGE)
     return float(np.sqrt(np.linalg.eigvalsh(half.T @ gram @ half)[-1].clip(0)))

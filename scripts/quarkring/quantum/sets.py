@@ -48,8 +48,8 @@ class SetKernel(Kernel):
     features; `TrackSets` makes such rows. `kernel` is k. Its `scale` may be "auto" or "trained".
 
     landmarks: ρ is projected on the states of these tracks, so that an event costs one overlap for
-        each of its tracks and each landmark (Nyström's method). A number takes so many training
-        tracks, and None computes every pair of tracks exactly.
+        each of its tracks and each landmark (Nyström's method). A number chooses that many
+        training tracks, and None computes every pair of tracks exactly.
     train_landmarks: with a "trained" scale, move the landmarks in that training too.
     signed: False counts every track as +1. A signed kernel changes sign under charge conjugation,
         and a classifier on it has no intercept, so that its vote does too.
@@ -76,6 +76,10 @@ class SetKernel(Kernel):
     @property
     def library(self) -> str:
         return str(self.kernel.library)  # type: ignore[attr-defined]
+
+    @property
+    def sampler(self) -> Any:
+        return getattr(self.kernel, "sampler", None)
 
     @property
     def device_record(self) -> dict[str, str]:
@@ -198,14 +202,14 @@ class SetKernel(Kernel):
         known, points = self._remembered(self.slots * (1 + features)), as_rows(self.landmarks)
         if points.shape[1] != features:
             raise UserError(
-                f"The landmarks have {points.shape[1]} features, and a track {features}."
+                f"The landmarks have {points.shape[1]} features, but a track has {features}."
             )
         if "whitening" not in known:
             ideal = self.kernel.ideal().set_params(scale=self.kernel.scale)
             states = ideal.embed(points, double=True)
             values, vectors = np.linalg.eigh(ideal.overlaps(states, states, True))
             # Directions with a smaller eigenvalue than this would carry mostly shot noise.
-            sampler = getattr(self.kernel, "sampler", None)
+            sampler = self.sampler
             shots = self.kernel.shots or (None if sampler is None else default_shots(sampler))
             noise = np.sqrt(len(points) / shots) if shots else 0
             # The symmetric root does not depend on which eigenvectors LAPACK happens to choose.

@@ -21,7 +21,7 @@ _default = EnsembleSpec.default
 class BoostedEnsemble(KernelClassifier):
     """`members` SVMs on disjoint events, each boosted by AdaBoost for `generations`.
 
-    C: "auto" is 0.25 · members^0.8, which suits a kernel on sets that votes by its margin.
+    C: "auto" is 0.25 · min(members, 100)^0.8, which suits a kernel on sets with `vote="margin"`.
     vote: each SVM's h is the "sign" of its margin, as in the paper, or the tanh of its "margin".
     split: "stratified" gives the rows of each class to the members in turn, so sorted data does
         no harm. "blocks" gives each member consecutive rows, as the workflow does.
@@ -69,10 +69,11 @@ class BoostedEnsemble(KernelClassifier):
 
         def train(own: np.ndarray) -> Member:
             gram = next(known, None)
+            embedded = gram is None and self._keeps_states
             gram, vectors = self._gram(rows, own) if gram is None else (gram, rows[own])
             relative = weight[own] / weight[own].mean()
             boosting = relative, spec.generations, spec.penalty, self._own_gram
-            return boost(gram, vectors, label[own], *boosting).for_kernel(kernel)
+            return boost(gram, vectors, label[own], *boosting).for_kernel(kernel, embedded)
 
         parts = self._rows_of_members(label, weight, spec.members)
         self.members_ = [train(own) for own in progress(parts, what="training", unit="members")]
