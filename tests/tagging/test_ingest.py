@@ -218,6 +218,7 @@ def test_the_greater_label_of_any_table_is_positive(run, tmp_path, name, classes
     dataset = run(save(table, tmp_path / name), features=["x"], label="kind")
     assert_array_equal(dataset.rows("train").label, origins(dataset, "train") % 2 * 2 - 1)
     assert accounting(dataset)["labels"].startswith("two classes")
+    assert accounting(dataset)["classes"] == [str(label).lower() for label in classes]
 
 
 def test_a_cut_can_choose_two_classes_of_three(run):

@@ -31,6 +31,7 @@ _RAW: dict[Value, int | str] = {1: 1, -1: -1, 0: UNMATCHED, 2: CONTAMINATED, -2:
 _RAW_WORDS = "raw: +1 is B0, -1 is anti-B0"
 _PREPARED_WORDS = "prepared: 1 is B0, 0 is anti-B0"
 _KEY = "tagging.label_convention"
+_BOOLEANS = {"true": 1, "false": 0}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Labels:
         self._codes: dict[tuple[str | None, Value], int] = {(None, None): 0}
         self._in_file: dict[str, set[Value]] = defaultdict(set)
         self._first_seen: dict[Value, str] = {}
+        self._booleans: dict[Value, str] = {}  # "true" for 1 and "false" for 0, if so written
         self._numbered: set[str] = set()  # files with event numbers, which basf2's prepared lack
 
     def encode(self, batch: EventBatch) -> np.ndarray:
@@ -76,6 +78,8 @@ class Labels:
                 self._in_file[path].add(value)
                 if value not in self._first_seen:
                     self._first_seen[value] = batch.place(np.argmax(indices == index))
+                    if (word := str(written).strip().lower()) in _BOOLEANS:
+                        self._booleans[value] = word
             if len(self._first_seen) > MOST_VALUES:
                 raise UserError(
                     f'{path}: column "{self.name}" has over {MOST_VALUES} different values. '
@@ -110,9 +114,8 @@ class Labels:
     def _allow_only(self, allowed: list[Value], values: list[Value], remedy: str) -> None:
         for value in values:
             if value not in allowed:
-                raise UserError(
-                    f'{self._first_seen[value]}: "{self.name}" is "{_shown(value)}". {remedy}.'
-                )
+                place, shown = self._first_seen[value], self._shown(value)
+                raise UserError(f'{place}: "{self.name}" is "{shown}". {remedy}.')
 
     def _of_basf2(self, counts: np.ndarray) -> Convention:
         is_raw = self.stated == "raw" or (self.stated == "auto" and self._all_unmatched(counts))
@@ -176,7 +179,7 @@ class Labels:
         if len(classes) > 2:
             raise UserError(
                 f'Column "{self.name}" has {len(classes)} classes, not two: '
-                f"{quoted([_shown(value) for value in classes])} (the last in "
+                f"{quoted([self._shown(value) for value in classes])} (the last in "
                 f"{self._first_seen[classes[-1]]}). Choose two with tagging.cut, "
                 f"or set tagging.label or {_KEY}."
             )
@@ -193,17 +196,23 @@ class Labels:
             return self._signs_by_order(before_cut)
         if value in (1, -1) or before_cut == [0]:
             return {value: 1 if value == 1 else -1}
+        place, shown = self._first_seen[value], self._shown(value)
         raise UserError(
-            f'{self._first_seen[value]}: "{self.name}" has only one class, "{_shown(value)}", '
+            f'{place}: "{self.name}" has only one class, "{shown}", '
             f"which could be +1 or -1. Add events of the other class, or set {_KEY} to both "
             "labels, that of -1 first."
         )
 
     def _two_classes(self, signs: dict[Value, int]) -> Convention:
-        words = ", ".join(f'"{_shown(value)}" is {sign:+}' for value, sign in signs.items())
+        words = ", ".join(f'"{self._shown(value)}" is {sign:+}' for value, sign in signs.items())
         meanings = [signs.get(value, MISSING) for _, value in self._codes]
-        names = {sign: _shown(value) for value, sign in signs.items()}
+        names = {sign: self._shown(value) for value, sign in signs.items()}
         return Convention(f"two classes: {words}", meanings, (names.get(-1, ""), names.get(1, "")))
+
+    def _shown(self, value: Value) -> str:
+        if value in self._booleans:
+            return self._booleans[value]
+        return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def _signed(values: Iterable[Value]) -> bool:
@@ -217,7 +226,7 @@ def _order(value: Value) -> tuple[bool, Any]:
 def _number(text: str) -> float | None:
     """A label as a user states it, which the command line gives as text."""
     try:
-        return float({"true": 1, "false": 0}.get(text.strip().lower(), text))
+        return float(_BOOLEANS.get(text.strip().lower(), text))
     except ValueError:
         return None
 
@@ -230,7 +239,3 @@ def _value(written: object, parse_number: Callable[[str], float | None]) -> Valu
     if number is None:
         return unicodedata.normalize("NFC", str(written).strip())
     return None if math.isnan(number) else number
-
-
-def _shown(value: Value) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
