@@ -97,8 +97,7 @@ def plot_qr(path: str | Path, predictions: Mapping[str, pd.DataFrame]) -> None:
                 axes.stairs(percent, edges, color=shade, fill=True, alpha=0.15)
                 axes.stairs(percent, edges, color=shade, linestyle=style, label=label)
             axes.set(xlim=(-1.03, 1.03), xticks=np.linspace(-1, 1, 5))
-        first = grid[0][0]
-        first.figure.legend(*first.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+        legend_below(grid[0][0])
 
 
 def plot_calibration(
@@ -172,6 +171,11 @@ def panels(
             grid.append(stack)
         yield grid
         canvas.align_ylabels()
+
+
+def legend_below(axes: Axes) -> None:
+    """The legend of one panel, under the whole figure."""
+    axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
 
 def _draw_curve(

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 
 from quarkring.report.style import BLUE, GUIDE, MARKERS, VERMILION, figure, wrapped
-from quarkring.tagging.plots import WIDTH, panels
+from quarkring.tagging.plots import WIDTH, legend_below, panels
 
 MOST_VARIABLES = 40
 
@@ -44,8 +44,7 @@ def plot_by_flavour(path: str | Path, tables: Mapping[str, pd.DataFrame]) -> Non
                 axes.errorbar(
                     x, 100 * residual, 100 * error, fmt=marker, ms=3.5, color=shade, label=label
                 )
-        first = grid[0][0]
-        first.figure.legend(*first.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+        legend_below(grid[0][0])
 
 
 def plot_slices(path: str | Path, table: pd.DataFrame, colour: Mapping[str, str]) -> None:

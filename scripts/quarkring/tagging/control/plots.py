@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from quarkring.report.style import BLACK, GUIDE, SKY, figure, wrapped
-from quarkring.tagging.plots import EFFICIENCY, WIDTH, draw_points, panels
+from quarkring.tagging.plots import EFFICIENCY, WIDTH, draw_points, legend_below, panels
 
 MOST_INPUTS = 32
 
@@ -71,5 +71,4 @@ def plot_comparison(path: str | Path, table: pd.DataFrame, xlabel: str) -> None:
             main.errorbar(centre, found, error, fmt=".", ms=4, color=BLACK, label="control sample")
             lower.stairs(own["pull"].fillna(0).clip(-5, 5), edges, fill=True, color=GUIDE)
             lower.set(ylim=(-5, 5), yticks=(-3, 3))
-        first = grid[0][0]
-        first.figure.legend(*first.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+        legend_below(grid[0][0])

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from quarkring.errors import UserError
-from quarkring.tagging.control.spec import SIGNAL_PREFIX, USUAL_COLUMNS, ControlSpec
+from quarkring.tagging.control.spec import SIGNAL_PREFIX, TRUTH, USUAL_COLUMNS, ControlSpec
 from quarkring.tagging.events.expressions import Cut, Weight
 from quarkring.tagging.events.features import model_features
 from quarkring.tagging.events.files import EventBatch, EventFile
 from quarkring.tagging.events.formats import open_events
 from quarkring.tagging.events.row_index import Numbering
 
-TRUTH = "true_flavour"  # of the tag side in our own simulation, and 0 for background
 COMPARED = "compare/"  # begins the columns of other taggers
 Column = tuple[list[str], Callable[[EventBatch], np.ndarray]]  # what it needs, and how it follows
 

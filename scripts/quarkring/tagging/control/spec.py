@@ -21,6 +21,7 @@ TAU, DELTA_M = 1.517, 0.5069  # ps and ps⁻¹
 # Columns that are used if the files have them. Any other name must be there.
 USUAL_COLUMNS = {"delta_t": "DeltaT", "delta_t_err": "DeltaTErr", "weight": "sweight"}
 SIGNAL_PREFIX = "sig_"  # which resources/basf2/steering.py puts before the signal B's variables
+TRUTH = "true_flavour"  # of the tag side in our own simulation, and 0 for background
 
 
 def _rising(edges: Any) -> Any:

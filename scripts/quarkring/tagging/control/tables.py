@@ -8,8 +8,7 @@ import pandas as pd
 
 from quarkring.errors import UserError
 from quarkring.tagging.control.calibration import calibrate_on_control
-from quarkring.tagging.control.reading import TRUTH
-from quarkring.tagging.control.spec import ControlSpec, FitSpec
+from quarkring.tagging.control.spec import TRUTH, ControlSpec, FitSpec
 from quarkring.tagging.efficiency import tagging_efficiency
 
 

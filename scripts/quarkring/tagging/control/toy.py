@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.stats import truncnorm
 
-from quarkring.tagging.control.spec import DELTA_M, TAU, USUAL_COLUMNS
+from quarkring.tagging.control.spec import DELTA_M, TAU, TRUTH, USUAL_COLUMNS
 
 BACKGROUND = 0.2  # of the events
 WINDOW, PEAK_WIDTH = 0.1, 0.018  # GeV, of ΔE
@@ -36,7 +36,7 @@ def signal_side(
             USUAL_COLUMNS["delta_t_err"]: error,
             "deltaE": energy,
             USUAL_COLUMNS["weight"]: _s_weights(densities) if background else 1.0,
-            "true_flavour": flavour * is_signal,
+            TRUTH: flavour * is_signal,
         }
     )
 
