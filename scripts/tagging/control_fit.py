@@ -20,10 +20,8 @@ def main(job: Job) -> None:
     simulated = {name: pd.read_parquet(predictions) for name, _, predictions in given["models"]}
     simulated |= other_taggers(dataset, given["compare"])
     tables = control_tables(rows, taggers, simulated, ControlSpec(**given["control"]))
-    test, weight = (
-        dataset.rows("test", 0, MOST_ROWS),
-        np.broadcast_to(rows.get("weight", 1.0), len(rows)),
-    )
+    test = dataset.rows("test", 0, MOST_ROWS)
+    weight = np.broadcast_to(rows.get("weight", 1.0), len(rows))
     tables["comparison"] = compare_samples(
         dataset.names,
         Sample(control_features(job.input.features, len(dataset.names)), taggers, weight),

@@ -25,12 +25,9 @@ def plot_roc(path: str | Path, tags: Mapping[str, pd.DataFrame], colour: Mapping
 
 
 def plot_spectra(path: str | Path, spectra: pd.DataFrame, colour: Mapping[str, str]) -> None:
+    models = dict(list(spectra.groupby("model", sort=False)))
     with figure(path, 6.6, 3.4) as canvas:
-        axes, lines, models = (
-            canvas.subplots(),
-            [],
-            dict(list(spectra.groupby("model", sort=False))),
-        )
+        axes, lines = canvas.subplots(), []
         for (model, own), style in zip(models.items(), cycle(STYLES)):
             lines += axes.loglog(own["rank"], own["share"], style, color=colour[str(model)])
         axes.set(xlabel="rank of the eigenvalue", ylabel="share of the trace", ylim=(1e-7, 1.3))

@@ -87,7 +87,10 @@ def combination(
     found = tagging_efficiency(qr=joint, bins=bins, **known)
     with np.errstate(invalid="ignore", divide="ignore"):
         correlation = float(np.corrcoef(pair)[0, 1])
-    return {"correlation": correlation, "eff": found.value, "eff_err": found.error} | {
+    return {
+        "correlation": correlation,
+        "eff": found.value,
+        "eff_err": found.error,
         "gain": gain,
         "gain_err": gain_err,
     }

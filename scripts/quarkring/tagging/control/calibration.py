@@ -101,11 +101,8 @@ def calibrate_on_control(
         enough = weight[rows].sum() > np.sqrt(FEWEST_EVENTS * weight[rows] @ weight[rows])
         events = q[rows], s[rows], cosine[rows], by_resolution[rows], weight[rows]
         if fit := enough and fit_bin(*events):
-            values[number, 1:], own[rows, 1:], amplitudes[number] = (
-                fit.values,
-                fit.shifts,
-                fit.amplitude,
-            )
+            values[number, 1:], own[rows, 1:] = fit.values, fit.shifts
+            amplitudes[number] = fit.amplitude
             spread[1:, number, 1:] = fit.by_resolution.T
     if np.isnan(amplitudes).all():
         raise UserError(

@@ -69,6 +69,5 @@ def _shares(
     weighted = counts * weight[: len(values), None]
     total = weighted.sum() or 1
     shares = weighted.sum(axis=0) / total
-    return shares, np.linalg.norm(weighted - np.outer(weighted.sum(axis=1), shares), axis=0) / abs(
-        total
-    )
+    residuals = weighted - np.outer(weighted.sum(axis=1), shares)
+    return shares, np.linalg.norm(residuals, axis=0) / abs(total)

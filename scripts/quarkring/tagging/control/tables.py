@@ -49,9 +49,8 @@ def control_tables(
             }
         labelled = fit.covariance.assign(value=fit.parameters)[["value", *fit.parameters.index]]
         tables = {"summary": pd.DataFrame([row]), "bins": bins, "asymmetry": fit.asymmetry}
-        for table, own in (
-            tables | {"covariance": labelled.reset_index(names="parameter")}
-        ).items():
+        tables["covariance"] = labelled.reset_index(names="parameter")
+        for table, own in tables.items():
             parts.setdefault(table, {})[name] = own
     return {
         table: pd.concat(own, names=["model"]).reset_index("model") for table, own in parts.items()

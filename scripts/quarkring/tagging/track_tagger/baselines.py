@@ -21,9 +21,8 @@ from quarkring.tagging.track_tagger.encoding import TrackEncoding
 from quarkring.tagging.track_tagger.quantities import UNTRANSFORMED
 
 PIECE = 4096  # events
-ORDER = np.append(
-    np.arange(2 * RANKS), np.roll(np.arange(2 * RANKS), RANKS)
-)  # of both events' slots
+# An event's slots, and then its conjugate's, in which the two charges have changed places.
+ORDER = np.append(np.arange(2 * RANKS), np.roll(np.arange(2 * RANKS), RANKS))
 
 
 def _baseline_class(settings: Settings) -> type[BaselineModel]:

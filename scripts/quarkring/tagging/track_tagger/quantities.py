@@ -82,7 +82,8 @@ def quantities(
     blocks.append((["charge"], charge))
     described = describe(xp, dict.fromkeys(_INPUTS, 0 * charge) | given | {"charge": charge})
     for (name, needs), values in zip((OWN | CONTEXT).items(), described, strict=True):
-        blocks += [([name], values)] * (given.keys() >= set(needs))
+        if given.keys() >= set(needs):
+            blocks.append(([name], values))
     blocks = [(n, values) for n, values in blocks if any(wanted is None or k in wanted for k in n)]
     names = [name for own_names, _ in blocks for name in own_names]
     return names, xp.concat([values for _, values in blocks]), charge
