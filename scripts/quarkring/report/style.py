@@ -61,7 +61,7 @@ STYLE: Any = {
 
 
 def colours(models: Sequence[str]) -> dict[str, str]:
-    """One colour a model, in every figure. Others take what a study's default models leave."""
+    """One colour per model, in every figure. Default models keep theirs; others get the rest."""
     taken = {DEFAULT_MODELS.get(model) for model in models}
     spare = cycle([colour for colour in DEFAULT_MODELS.values() if colour not in taken] or PALETTE)
     return {model: DEFAULT_MODELS.get(model) or next(spare) for model in dict.fromkeys(models)}

@@ -29,13 +29,13 @@ def plot_scan(path: str | Path, scan: Settings, table: pd.DataFrame, colour: Set
     if scan["draw"] == "steps":
         _steps(path, scan, table, colour)
     elif scan["by"] or scan["on_training"]:
-        _panel_a_line(path, scan, lines, axis, colour)
+        _panel_per_line(path, scan, lines, axis, colour)
     else:
         _one_panel(path, scan, lines, axis, colour)
 
 
 class _Axis:
-    """Numbers stand at their values, on a log scale if they span much. All else is evenly set."""
+    """Numbers stand at their values, on a log scale if they span much. Others are evenly spaced."""
 
     def __init__(self, scan: Settings, values: Sequence[Any], names: Sequence[str]) -> None:
         self.key, self.label = scan["x"], axis_label(scan["x"], scan["study"])
@@ -122,7 +122,7 @@ def _steps(path: str | Path, scan: Settings, table: pd.DataFrame, colour: Settin
         row[0].invert_yaxis()
 
 
-def _panel_a_line(
+def _panel_per_line(
     path: str | Path, scan: Settings, lines: Mapping[Any, Any], axis: _Axis, colour: Settings
 ) -> None:
     columns, by = min(len(lines), PANELS_PER_ROW), scan["by"]

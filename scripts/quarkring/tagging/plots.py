@@ -85,7 +85,7 @@ def plot_curves(
 
 
 def plot_qr(path: str | Path, predictions: Mapping[str, pd.DataFrame]) -> None:
-    """The distribution of qr for each true flavour, a panel a model."""
+    """The distribution of qr for each true flavour, with one panel per model."""
     edges = np.linspace(-1, 1, 41)
     flavours = ((1, "true B⁰", BLUE, "-"), (-1, "true anti-B⁰", VERMILION, "--"))
     with panels(path, list(predictions), "qr", {"events of the flavour (%)": 2.2}) as grid:
@@ -141,7 +141,7 @@ def panels(
     strips: Mapping[str, float],
     share_y: bool = False,
 ) -> Iterator[list[list[Axes]]]:
-    """A grid with a panel a model, each a stack of `strips` (y label → height in inches)."""
+    """A grid with one panel per model, each a stack of `strips` (y label → height in inches)."""
     rows = math.ceil(len(models) / PANELS_PER_ROW)
     columns = math.ceil(len(models) / rows)
     width = min(WIDTH, 4.5 * columns)

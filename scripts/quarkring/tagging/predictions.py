@@ -33,8 +33,8 @@ def calibrate_best(
 ) -> tuple[int, Calibration]:
     """The generations at which to stop, and the calibration there, from votes [generation, event].
 
-    That is all of them, or with `choose` the fewest whose qr has the least squared error on these
-    validation events. One minus that error is ε_eff without bins.
+    Without `choose`, all generations are used. With it, the vote stops where its qr has the least
+    squared error on these validation events. One minus that error is ε_eff without bins.
     """
     flavour, weight, _ = truth(dataset, "validation", votes.shape[1]).values()
     share, tried = balanced(flavour > 0, weight), range(1 if choose else len(votes), len(votes) + 1)

@@ -33,7 +33,7 @@ def plot_importance(path: str | Path, table: pd.DataFrame, colour: Mapping[str, 
 
 
 def plot_by_flavour(path: str | Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    """Each true flavour's dilution minus ⟨r⟩. Each has half the events behind Δw's error."""
+    """Each true flavour's dilution minus ⟨r⟩. The error of its w is taken as that of Δw/√2."""
     flavours = ((1, "true B⁰", BLUE, "o"), (-1, "true anti-B⁰", VERMILION, "s"))
     with panels(path, list(tables), "⟨r⟩", {"1 − 2w − ⟨r⟩ (%)": 1.7}) as grid:
         for (axes,), table in zip(grid, tables.values(), strict=True):

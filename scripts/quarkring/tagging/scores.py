@@ -50,7 +50,7 @@ def efficiencies(
 
 
 def differences(taggers: Mapping[str, pd.DataFrame], bins: Bins) -> pd.DataFrame:
-    """ε_eff of `model` less that of `other` on the test events that both tagged, for every pair."""
+    """For every pair, ε_eff of `model` minus that of `other` on the test events both tagged."""
     rows = []
     ranked = {name: tags for name, tags in taggers.items() if not has_failed(tags["vote"])}
     for (name, tags), (other, theirs) in combinations(ranked.items(), 2):

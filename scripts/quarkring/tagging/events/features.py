@@ -153,7 +153,7 @@ def choose_features(
     reserved: Sequence[str],
     variables: Sequence[str],
 ) -> Features:
-    """The named columns, or else the track variables of its layout and `variables`, less `drop`.
+    """The named columns, or else its layout's track variables and `variables`, without `drop`.
 
     Patterns leave out the `reserved` columns, which have another use.
     """

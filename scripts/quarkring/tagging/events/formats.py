@@ -68,7 +68,7 @@ class ParquetEvents(EventFile):
     def _parts(self, first: int = 0) -> Iterator[pq.ParquetFile]:
         """The file, or each run of its row groups if they are very many."""
         for metadata in islice(footer_parts(self.path), first, None):
-            # With a buffer and no read-ahead, memory holds a page a column, not a row group.
+            # With a buffer and no read-ahead, memory holds a page per column, not a row group.
             yield pq.ParquetFile(
                 self.path,
                 metadata=metadata,
@@ -84,7 +84,7 @@ class ParquetEvents(EventFile):
 
 
 class RootEvents(EventFile):
-    """The branches of a TTree, or fields of an RNTuple, that hold one value a row."""
+    """The branches of a TTree, or fields of an RNTuple, that hold one value per row."""
 
     def __init__(self, path: Path, tree: str | None = None) -> None:
         self.path, self._chosen = path, tree

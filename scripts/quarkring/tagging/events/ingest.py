@@ -192,8 +192,9 @@ def _check_weights(rows: RowIndex, usable: np.ndarray, test_rows: int, name: str
         row = refused.argmax()
         raise UserError(
             f'{rows.place(row)}: the weight "{name}" is {rows.weight[row]:g}. Weights must be '
-            f"finite, and for training not negative; {refused.sum():,} rows break this. Leave them "
-            'out with a tagging.cut like "0 < weight < inf", or set tagging.weight to null.'
+            f"finite, and may be negative only in tagging.test_events; {refused.sum():,} rows fail "
+            'this. Leave them out with a tagging.cut like "0 < weight < inf", or set '
+            "tagging.weight to null."
         )
 
 

@@ -12,7 +12,7 @@ from quarkring.tagging.events.layouts import LAYOUTS
 
 
 def track_columns(X: Any, variables: Sequence[str] = ()) -> tuple[str, ...]:
-    """The features of the layout of which `X` has most variables, and of some more."""
+    """The features of the layout that fits `X` best, and of any further `variables`."""
     if hasattr(X, "columns"):
         columns = set(X.columns)
         found = [

@@ -108,7 +108,7 @@ class Network:
         slopes = slope(contrast @ parameters["readout"])
         found = {"readout": slopes @ contrast}
         signs = np.array([1, -1 if self.symmetry else 0], np.float32)
-        # Each of these is ∂loss by what it is named after, in the level at hand.
+        # by_x is ∂loss/∂x, for the x of the level at hand.
         by_overlaps: np.ndarray = np.outer(np.outer(slopes, signs), parameters["readout"])
         by_states: np.ndarray | float = 0
         for level in reversed(range(len(levels))):

@@ -90,7 +90,7 @@ def quantities(
 
 
 def _inputs(xp: Any, variables: Sequence[str], raw: Any, known: Any) -> dict[str, Any]:
-    """Those of the context that these variables give."""
+    """The inputs of `describe` that can be made from these variables."""
     values = dict(zip(variables, xp.split(known, len(variables)), strict=True))
     given = {_ROLES[name]: own for name, own in values.items() if name in _ROLES}
     leptons = [

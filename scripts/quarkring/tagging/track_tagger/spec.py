@@ -8,7 +8,7 @@ from quarkring.learn.spec import EarlyStoppedSpec
 from quarkring.resources import JobResources, fixed_resources
 from quarkring.schema import Count, Listed, NonNegative, Positive
 
-STARTING_TRACKS = 100_000  # about as many as the events on which the landmarks start have
+STARTING_TRACKS = 100_000  # roughly the tracks in the sample from which the landmarks start
 
 
 class TracksSpec(EarlyStoppedSpec):
