@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 
 from quarkring.report.style import BLUE, GUIDE, MARKERS, VERMILION, figure, wrapped
-from quarkring.tagging.plots import WIDTH, panels
+from quarkring.tagging.plots import WIDTH, legend_below, panels
 
 MOST_VARIABLES = 40
 
@@ -33,7 +33,7 @@ def plot_importance(path: str | Path, table: pd.DataFrame, colour: Mapping[str, 
 
 
 def plot_by_flavour(path: str | Path, tables: Mapping[str, pd.DataFrame]) -> None:
-    """Each true flavour's dilution minus ⟨r⟩. Each has half the events behind Δw's error."""
+    """Each true flavour's dilution minus ⟨r⟩. The error of its w is taken as that of Δw/√2."""
     flavours = ((1, "true B⁰", BLUE, "o"), (-1, "true anti-B⁰", VERMILION, "s"))
     with panels(path, list(tables), "⟨r⟩", {"1 − 2w − ⟨r⟩ (%)": 1.7}) as grid:
         for (axes,), table in zip(grid, tables.values(), strict=True):
@@ -44,8 +44,7 @@ def plot_by_flavour(path: str | Path, tables: Mapping[str, pd.DataFrame]) -> Non
                 axes.errorbar(
                     x, 100 * residual, 100 * error, fmt=marker, ms=3.5, color=shade, label=label
                 )
-        first = grid[0][0]
-        first.figure.legend(*first.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+        legend_below(grid[0][0])
 
 
 def plot_slices(path: str | Path, table: pd.DataFrame, colour: Mapping[str, str]) -> None:
