@@ -25,7 +25,8 @@ from tracks_common import defaults, fitted, simulated
 from quarkring import TrackSets, tagging_efficiency
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.metrics import held_out_rows, summed_log_loss
+from quarkring.learn.early_stopping import held_out_rows
+from quarkring.learn.metrics import summed_log_loss
 from quarkring.tagging.efficiency import paired_difference
 
 SEED, BATCH, HEADS = 16_180, 256, 4

@@ -11,6 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from quarkring import VQC, BoostedEnsemble, GaussianKernel, QubitKernel, TrackTagger, UserError
+from quarkring.errors import AuditError
 from quarkring.learn import dataset as datasets
 from quarkring.learn.ensemble import predictor
 from quarkring.learn.ensemble.members import Member
@@ -97,7 +98,7 @@ def test_the_audit_catches_a_wrong_engine(monkeypatch):
     model = EnsembleModel(settings, [], Preprocessing.standard(ROWS).state())
     assert model.audit(ROWS)["difference"] < 1e-5
     monkeypatch.setattr(squeezed, "DROPPED", 0.1)
-    with pytest.raises(ArithmeticError, match="differ from thewalrus"):
+    with pytest.raises(AuditError, match="differ from thewalrus"):
         model.audit(ROWS)
 
 

@@ -242,7 +242,8 @@ def test_a_sampler_measures_each_track_against_each_landmark_once(classifier):
     events = np.insert(X[:10], 0, 1, axis=1)
     model = classifier(SetKernel(tracks, X[:3], slots=1)).fit(events, Y[:10])
     assert sum(sampler.executions) == 10 * 3 * 100
-    assert model.decision_function(events).shape == (10,)
+    model.decision_function(np.tile(events, (13, 1)))
+    assert sum(sampler.executions) == (10 + 130) * 3 * 100
 
 
 def test_the_report_knows_an_rbf_kernel_and_a_concentrated_one():

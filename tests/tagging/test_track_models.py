@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from track_samples import DEEP, FLAVOR, conjugate, toy_events
 
 from quarkring import TrackTagger, UserError, load_model
+from quarkring.errors import AuditError
 from quarkring.learn.calibration import Calibration
 from quarkring.learn.dataset import write_dataset
 from quarkring.learn.input_summary import InputSummary
@@ -133,7 +134,7 @@ def test_the_audit_passes_and_catches_a_wrong_kernel(tmp_path, monkeypatch):
     monkeypatch.setattr(
         landmarks, "exponents", lambda x, *rest: right(x * np.float32(1.001), *rest)
     )
-    with pytest.raises(ArithmeticError, match="thewalrus"):
+    with pytest.raises(AuditError, match="thewalrus"):
         model.audit(frame.to_numpy())
 
 

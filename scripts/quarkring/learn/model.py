@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from quarkring.errors import UserError
+from quarkring.errors import AuditError, UserError
 from quarkring.learn.archive import Arrays
 from quarkring.learn.dataset import Dataset
 from quarkring.registry import EXPORTED
@@ -62,7 +62,7 @@ def compare_engines(
 ) -> dict[str, Any]:
     difference = float(np.abs(fast - reference).max())
     if not difference <= TOLERANCE:
-        raise ArithmeticError(
+        raise AuditError(
             f"The fast engine's {what} differ from {library}'s by {difference:.2g}, beyond the "
             f"tolerance of {TOLERANCE:g}. Please report this; `engine: reference` avoids it."
         )

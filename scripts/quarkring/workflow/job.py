@@ -59,7 +59,7 @@ def logged(snakemake: Any) -> Iterator[None]:
         check_sizes(snakemake.input)
         yield
     except Exception as error:
-        expected = isinstance(error, UserError | OSError | ArithmeticError)
+        expected = isinstance(error, UserError | OSError)
         message = str(error) if expected else f"{error!r}; see {snakemake.log[0]}"
         # The terminal comes first, since the log may be on a disk that is full.
         print(f"\nError in {snakemake.rule}: {message}\n", file=terminal, flush=True)

@@ -72,7 +72,8 @@ def copied_lattice(lattice: at.Lattice) -> at.Lattice:
 
 def divisible(element: at.Element) -> bool:
     """Whether two parts act as the whole does."""
-    misaligned = any(np.any(getattr(element, name, 0)) for name in ("T1", "T2", "R1", "R2"))
+    aligned = {"T1": 0, "T2": 0, "R1": np.eye(6), "R2": np.eye(6)}
+    misaligned = any(np.any(getattr(element, name, none) != none) for name, none in aligned.items())
     return isinstance(element, at.Drift | at.Multipole) and not misaligned
 
 

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from quarkring.learn.dataset import Dataset, Rows
-from quarkring.learn.metrics import held_out_rows, summed_log_loss
+from quarkring.learn.early_stopping import held_out_rows
+from quarkring.learn.metrics import summed_log_loss
 from quarkring.learn.model import Model, Settings
 
 ValidationLoss = Callable[[np.ndarray], float]  # of the log-odds of the validation rows

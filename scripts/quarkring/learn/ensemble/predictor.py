@@ -45,8 +45,7 @@ class EnsemblePredictor:
         """For a span of rows and a member: the decision functions [row, generation]."""
         step = 128
         if len(rows) > step:
-            fitting = STATE_BYTES * 16 // self.kernel.embed(rows[:16]).nbytes
-            step = max(16, min(fitting, MOST_ROWS))
+            step = max(16, min(STATE_BYTES // self._state_bytes(rows), MOST_ROWS))
         spans = slices(len(rows), step)
         with progress(
             what="predicting", unit="passes", total=len(spans) * len(self.members)
@@ -57,6 +56,11 @@ class EnsemblePredictor:
                     member, support = self._embedded(index)
                     yield span, index, member, self._margins(rows[span], states, support, member)
                     bar.update()
+
+    def _state_bytes(self, rows: np.ndarray) -> int:
+        if self.kernel.is_linear:  # whose states a sampler may have to measure
+            return 4 * len(self.members[0].coefficients)
+        return int(self.kernel.embed(rows[:16]).nbytes // 16)
 
     def decisions(self, rows: np.ndarray) -> np.ndarray:
         """h [member, generation, row]."""

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from quarkring.errors import UserError, check_choice
 from quarkring.learn.classifier import BinaryClassifier, checked_weights
 from quarkring.learn.dataset import Rows
-from quarkring.learn.metrics import held_out_rows
+from quarkring.learn.early_stopping import held_out_rows
 from quarkring.tagging.track_tagger.columns import track_columns, track_rows
 from quarkring.tagging.track_tagger.spec import TracksSpec
 from quarkring.tagging.track_tagger.stream import RowSource

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from quarkring.learn.dataset import Dataset
-from quarkring.learn.metrics import held_out_rows
+from quarkring.learn.early_stopping import held_out_rows
 from quarkring.learn.model import Model, Settings, compare_engines
 from quarkring.tagging.track_tagger.graph import traced_vote
 from quarkring.tagging.track_tagger.stream import RowSource

@@ -10,7 +10,8 @@ import numpy as np
 from quarkring.errors import UserError
 from quarkring.fast.threads import parallel_map, slices
 from quarkring.learn.archive import Arrays, Subarchive
-from quarkring.learn.metrics import EarlyStopping, summed_log_loss
+from quarkring.learn.early_stopping import EarlyStopping
+from quarkring.learn.metrics import summed_log_loss
 from quarkring.learn.preprocessing import FIT_ROWS
 from quarkring.memory import check_fits
 from quarkring.progress import progress

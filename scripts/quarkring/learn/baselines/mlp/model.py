@@ -15,7 +15,7 @@ from quarkring.learn.baselines.model import (
     validation_loss,
 )
 from quarkring.learn.dataset import Dataset, Rows
-from quarkring.learn.metrics import EarlyStopping
+from quarkring.learn.early_stopping import EarlyStopping
 from quarkring.learn.model import Settings
 from quarkring.learn.preprocessing import FIT_ROWS, Preprocessing
 from quarkring.progress import progress
