@@ -83,7 +83,7 @@ def test_a_tutorial_runs_as_it_is_written(page, tmp_path):
 def users_files(again):
     """A finished run, beside every file that the examples name."""
     events = pd.read_parquet(sorted(again.glob("results/cache/simulate/*/events.parquet")))
-    events = events.assign(Mbc=5.28, deltaE=0.0, isSignal=1, FBDT_qrCombined=0.5)
+    events = events.assign(Mbc=5.28, isSignal=1, FBDT_qrCombined=0.5)
     events = events.assign(sig_Mbc=5.28, sig_deltaE=0.0).reset_index(drop=True)
     events = events.join(signal_side(events["qrCombined"].to_numpy(), np.random.default_rng(0)))
     for folder in ("ntuples", "data", "seeds", "approved/tracks"):
