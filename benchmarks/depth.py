@@ -61,7 +61,7 @@ def main() -> None:
         gain, error = paired_difference(flavour, tags[depth], tags[1])
         score = f"{100 * result.value:.2f} ± {100 * result.error:.2f}"
         rows.append((depth, MEDIANS[rung], score, f"{100 * gain:+.2f} ± {100 * error:.2f}"))
-    print_table(("depth", "best median K", "ε_eff, %", "less depth 1, paired"), rows)
+    print_table(("depth", "best median K", "ε_eff, %", "minus depth 1, paired"), rows)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def apart(ours: np.ndarray, theirs: np.ndarray) -> float:
 @cache
 def peak_flops() -> float:
     square = np.random.default_rng(0).random((2, 4096, 4096), np.float32)
-    return 2 * 4096**3 / timed(lambda: square[0] @ square[1])[0]
+    return 2 * 4096**3 / timed(lambda: square[0] @ square[1], 10)[0]
 
 
 def share_of_peak(job: str, operations: float, seconds: float) -> None:
@@ -88,7 +88,7 @@ def squeezed_gram() -> Iterator[Race]:
         )
         ours, gram = timed(lambda kernel=kernel, rows=rows: kernel(rows))  # type: ignore[misc]
         yield Race(
-            f"Gaussian Gram, depth {depth}, {count:,} × {modes}, a pair",
+            f"Gaussian Gram, depth {depth}, {count:,} × {modes}, per pair",
             "thewalrus `fidelity`",
             theirs / len(others),
             ours / (count * (count + 1) / 2),
@@ -104,11 +104,11 @@ def qubit_gram() -> Iterator[Race]:
     stepping, states = timed(lambda: peers.qulacs_run(circuit, rows, "state"), 1)
     ours, found = timed(lambda: kernel.states(rows))
     each = stepping / len(rows), ours / len(rows)
-    yield Race("qubit states, 10 × 52, a state", "Qulacs", *each, 10, apart(found, states))
+    yield Race("qubit states, 10 × 52, per state", "Qulacs", *each, 10, apart(found, states))
     product, expected = timed(lambda: peers.gram_of_states(states))
     whole, gram = timed(lambda: kernel(rows))
     job, peer = "qubit Gram, 5,000 events, states included", "Qulacs, then a complex64 product"
-    share_of_peak("qubit Gram, 5,000 events, less states", 3 * 1024 * len(rows) ** 2, whole - ours)
+    share_of_peak("qubit Gram, 5,000 events, given the states", 3 * 1024 * len(rows) ** 2, whole - ours)
     yield Race(job, peer, stepping + product, whole, 8, apart(gram, expected))
     theirs, expected = timed(lambda: peers.statevector_kernel(template, rows[:100]), 1)
     ours, gram = timed(lambda: kernel(rows[:100]))
@@ -143,7 +143,7 @@ def boosted_member() -> Iterator[Race]:
     SHARES.append((job, f"{rate / 1e9:.0f} GB/s", f"{peak / 1e9:.0f}", f"{rate / peak:.0%}"))
     # One event on the margin that falls the other way changes every later generation a little.
     difference = apart(fitted.members_[0].alphas[:2], alphas[:2])
-    job = "a boosted member, 10,000 events × 10 generations, one core"
+    job = "one boosted member, 10,000 events × 10 generations, one core"
     yield Race(job, "scikit-learn `SVC`, precomputed", theirs, ours, 8, difference, 1e-2)
 
 

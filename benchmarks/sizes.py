@@ -71,7 +71,7 @@ def models() -> Iterator[tuple[str, ...]]:
 
 
 if __name__ == "__main__":
-    print_table(("kernel", "one pair", "Gram of 50", "large Gram", "a pair of it"), grams())
+    print_table(("kernel", "one pair", "Gram of 50", "large Gram", "per pair of it"), grams())
     print_table(
-        ("model", "fit on 50", "large fit", "then one event alone", "an event in 2,000"), models()
+        ("model", "fit on 50", "large fit", "then one event alone", "per event of 2,000"), models()
     )

@@ -84,7 +84,7 @@ def compare(dataset: Dataset) -> None:
             f"{1e6 * tagging / len(test):.1f} µs",
         ]
 
-    headings = ["model", "ε_eff, %", "less `tracks`", "loss", "training", "tagging, an event"]
+    headings = ["model", "ε_eff, %", "minus `tracks`", "loss", "training", "tagging, per event"]
     print_table(headings, map(measured, models))
     better = max(
         ("bdt", "dnn"), key=lambda name: tagging_efficiency(test.label, results[name].qr).value

@@ -82,7 +82,7 @@ def functions(folder: Path) -> Iterator[tuple[str, ...]]:
         ("`QubitKernel`", "rows", 20, 2000, lambda n: q.QubitKernel()(rows[:n])),
         ("`CircuitKernel`, 8-qubit ZZ", "rows", 20, 2000, lambda n: zz(angles[:n])),
         ("`KernelSVC.fit`", "rows", 20, 2000, fitting(q.KernelSVC(gaussian), rows)),
-        ("`BoostedEnsemble.fit`, 2,000 a member", "rows", 20, 8000, ensemble),
+        ("`BoostedEnsemble.fit`, 2,000 per member", "rows", 20, 8000, ensemble),
         ("`VQC.fit`, 4 qubits", "rows", 20, 1000, fitting(q.VQC(), angles[:, :4])),
         ("`TrackTagger.fit`", "events", 200, 10_000, tracks),
         ("`read_events`", "files of 10,000", 1, 10, lambda n: q.read_events([file] * n)),
