@@ -108,7 +108,9 @@ def qubit_gram() -> Iterator[Race]:
     product, expected = timed(lambda: peers.gram_of_states(states))
     whole, gram = timed(lambda: kernel(rows))
     job, peer = "qubit Gram, 5,000 events, states included", "Qulacs, then a complex64 product"
-    share_of_peak("qubit Gram, 5,000 events, given the states", 3 * 1024 * len(rows) ** 2, whole - ours)
+    share_of_peak(
+        "qubit Gram, 5,000 events, given the states", 3 * 1024 * len(rows) ** 2, whole - ours
+    )
     yield Race(job, peer, stepping + product, whole, 8, apart(gram, expected))
     theirs, expected = timed(lambda: peers.statevector_kernel(template, rows[:100]), 1)
     ours, gram = timed(lambda: kernel(rows[:100]))

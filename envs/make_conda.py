@@ -1,6 +1,5 @@
 """Write conda.yaml from requirements.txt: Snakemake copies it, so it cannot refer to that file."""
 
-import re
 import tomllib
 from pathlib import Path
 
@@ -11,7 +10,7 @@ def conda_environment() -> str:
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text())["project"]
     extras = {name for names in project["optional-dependencies"].values() for name in names}
     extras -= {"mpmath", "packaging"}  # which libraries need; no job needs the other tools
-    python = re.sub(r"[^\d.]", "", project["requires-python"])
+    python = (HERE.parent / ".python-version").read_text().strip()
     pins = (HERE / "requirements.txt").read_text().splitlines()
     return (
         "# Written by make_conda.py from requirements.txt.\n"

@@ -48,8 +48,9 @@ def test_kernels_work_where_scikit_learn_asks_pair_by_pair(kernel):
     gram = kernel.set_params(dtype="float64")(X)
     assert gram.dtype == np.float64
     assert np.linalg.eigvalsh(gram)[0] > -1e-12
-    ridge = KernelRidge(kernel="precomputed").fit(gram, Y).predict(gram)
-    np.testing.assert_allclose(KernelRidge(kernel=kernel).fit(X, Y).predict(X), ridge, atol=1e-9)
+    ridge = KernelRidge(kernel="precomputed").fit(gram, 1.0 * Y).predict(gram)
+    found = KernelRidge(kernel=kernel).fit(X, 1.0 * Y).predict(X)
+    np.testing.assert_allclose(found, ridge, atol=1e-9)
     kernel.set_params(dtype="float32")
     expected = KernelPCA(2, kernel="precomputed").fit(gram).eigenvalues_
     np.testing.assert_allclose(KernelPCA(2, kernel=kernel).fit(X).eigenvalues_, expected, rtol=1e-4)

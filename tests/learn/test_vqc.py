@@ -65,7 +65,7 @@ def test_the_fitted_readout_is_logistic_regression():
     measured = rng.uniform(0.3, 0.5, 500)
     positive = measured + rng.normal(0, 0.05, 500) < 0.38
     readout = fitted_loss(measured, positive, np.full(500, 1 / 500)).readout
-    fit = LogisticRegression(C=1e12, tol=1e-10).fit(measured[:, None], positive)
+    fit = LogisticRegression(alpha=0, tol=1e-10).fit(measured[:, None], positive)
     assert readout(measured) == pytest.approx(fit.predict_proba(measured[:, None])[:, 1], abs=1e-3)
 
 

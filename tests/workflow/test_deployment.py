@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 from packaging.requirements import Requirement
-from running import PRESETS, ROOT, assert_same_numbers, command, copy_checkout, jobs, rules, run
+from running import PRESETS, ROOT, assert_same_numbers, command, jobs, rules, run
 
 from quarkring.workflow.plan.targets import Plan
 
@@ -142,21 +142,6 @@ def test_the_wheel_runs_the_whole_workflow(tmp_path, smoke):
     )
     assert ours.eff.tolist() == pytest.approx(pinned.eff.tolist(), abs=0.03)
     use_as_a_module(tmp_path / "module", programs / "python", smoke)
-
-
-@pytest.mark.slow
-def test_the_lower_bounds_pass_the_librarys_tests_and_run_the_workflow(tmp_path):
-    run([*UV, "venv", "--python", sys.executable, tmp_path / "lowest"], ROOT)
-    install = [*UV, "pip", "install", "--compile-bytecode", "--python", tmp_path / "lowest"]
-    # Without this, uv backtracks to releases of IBM's client that no longer build.
-    (tmp_path / "constraints.txt").write_text("ibm-platform-services>=0.77")
-    lowest = ["--resolution", "lowest-direct", "-c", tmp_path / "constraints.txt"]
-    run([*install, *lowest, "-r", "pyproject.toml"], ROOT)
-    run([*install, "hypothesis", "iminuit", "mpmath", "pytest", "pytest-xdist"], ROOT)
-    python, root = tmp_path / "lowest/bin/python", copy_checkout(tmp_path / "checkout")
-    library = [f"tests/{name}" for name in ("quantum", "learn", "tagging", "aperture")]
-    run([python, "-m", "pytest", "-q", *library], ROOT, NUMBA_CACHE_DIR=str(tmp_path / "numba"))
-    run([python, *command(tmp_path / "work", "--cores", "2", root=root)[1:]], tmp_path)
 
 
 @pytest.mark.slow

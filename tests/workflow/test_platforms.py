@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from running import ROOT
+from running import ROOT, run
 
 from quarkring import UserError
 from quarkring.workflow.plan import steps
@@ -17,15 +17,15 @@ from quarkring.workflow.rules import StepRules
 @pytest.mark.parametrize(
     ("python", "system", "machine", "version", "compiler", "remedy"),
     [
-        (13, "linux", "x86_64", "2.28", None, None),
-        (11, "darwin", "arm64", "26.0.1", None, None),
-        (10, "linux", "x86_64", "2.36", "c++", "python3.13 run"),
-        (15, "linux", "x86_64", "2.36", "c++", "python3.13 run"),
-        (12, "linux", "x86_64", "2.17", "c++", "container"),
-        (12, "darwin", "arm64", "14.7", "c++", "container"),
-        (12, "darwin", "x86_64", "15.1", "c++", "container"),
-        (12, "win32", "AMD64", "", "c++", "WSL 2"),
-        (12, "linux", "aarch64", "2.36", None, "Accelerator Toolbox must be compiled"),
+        (14, "linux", "x86_64", "2.28", "c++", None),
+        (14, "darwin", "arm64", "26.0.1", "c++", None),
+        (11, "linux", "x86_64", "2.36", "c++", "Put python3.14 on the PATH"),
+        (15, "linux", "x86_64", "2.36", "c++", "Put python3.14 on the PATH"),
+        (14, "linux", "x86_64", "2.17", "c++", "container"),
+        (14, "darwin", "arm64", "14.7", "c++", "container"),
+        (14, "darwin", "x86_64", "15.1", "c++", "container"),
+        (14, "win32", "AMD64", "", "c++", "WSL 2"),
+        (14, "linux", "aarch64", "2.36", None, "Accelerator Toolbox and immutables must be"),
         (14, "linux", "x86_64", "2.36", None, "immutables must be compiled"),
     ],
 )
@@ -40,6 +40,18 @@ def test_run_stops_with_a_remedy(monkeypatch, python, system, machine, version, 
         patch.setattr(shutil, "which", lambda name: compiler)
         found = obstacle()
     assert remedy in found if remedy else not found
+
+
+def test_run_goes_on_under_the_right_python_if_it_is_on_the_path(tmp_path):
+    (tmp_path / "envs").mkdir()
+    for name in ("run", "envs/requirements.txt"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    (tmp_path / ".python-version").write_text("3.99\n")
+    words = [sys.executable, "run", "pytest", "-x"]
+    assert "need Python 3.99" in run(words, tmp_path, succeeds=False)
+    (tmp_path / "python3.99").write_text('#!/bin/sh\necho "started with $*"\n')
+    (tmp_path / "python3.99").chmod(0o755)
+    assert run(words, tmp_path, PATH=str(tmp_path)) == "started with run pytest -x\n"
 
 
 def test_without_pythia_only_the_simulation_is_left_out(monkeypatch, tmp_path, capsys):

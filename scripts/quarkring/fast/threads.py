@@ -10,14 +10,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from quarkring.progress import progress
 
-Piece = TypeVar("Piece")
 OMP_PAUSE_SOFT = 1  # ends the threads and keeps the settings
 
 
@@ -75,7 +74,7 @@ class _SingleThreadedBlas:
                 shared.limit.restore_original_limits()
 
 
-def _in_threads(
+def _in_threads[Piece](
     work: Callable[[Piece], Any], pieces: Sequence[Piece], threads: int
 ) -> Iterator[Any]:
     """After a failure no piece starts, and those that run may finish, as a sampler's job should."""
@@ -89,7 +88,7 @@ def _in_threads(
         raise
 
 
-def parallel_map(
+def parallel_map[Piece](
     work: Callable[[Piece], Any], pieces: Sequence[Piece], what: str = "", threads: int = 0
 ) -> list[Any]:
     """`work` of each piece, in order, with progress shown if `what` names it.

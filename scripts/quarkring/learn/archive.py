@@ -45,7 +45,7 @@ class CheckedArchive(Arrays):
     """
 
     def __init__(self, file: io.FileIO) -> None:
-        self._zip = zipfile.ZipFile(io.BufferedReader(_PrivatePosition(file)))
+        self._zip = zipfile.ZipFile(_PrivatePosition(file))
         self._entries = {entry.filename.removesuffix(".npy"): entry for entry in self._zip.filelist}
         self.nbytes = sum(entry.file_size for entry in self._zip.filelist)
         size = os.fstat(file.fileno()).st_size

@@ -36,7 +36,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.label)
 
-    def take(self, indices: np.ndarray) -> "Rows":
+    def take(self, indices: np.ndarray) -> Rows:
         return Rows(self.features[indices], self.label[indices], self.weight[indices])
 
     @property

@@ -84,4 +84,4 @@ def is_odd(paths: Sequence[str | Path]) -> bool:
 
 def has_failed(vote: ArrayLike) -> bool:
     """A model that gives every row the same vote has learnt nothing, and is not ranked."""
-    return bool(np.ptp(vote) < 1e-9)
+    return bool(np.ptp(np.asarray(vote)) < 1e-9)

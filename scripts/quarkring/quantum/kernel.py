@@ -66,7 +66,7 @@ class _Seeded:
     def __len__(self) -> int:
         return len(self.seeds)
 
-    def __getitem__(self, rows: slice) -> "_Seeded":
+    def __getitem__(self, rows: slice) -> _Seeded:
         return _Seeded(self.states[rows], self.seeds[rows])
 
     @property

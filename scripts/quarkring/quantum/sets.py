@@ -30,7 +30,7 @@ class _Sets:
     def __len__(self) -> int:
         return int(self.charges.shape[0])
 
-    def __getitem__(self, events: slice) -> "_Sets":
+    def __getitem__(self, events: slice) -> _Sets:
         first, last, _ = events.indices(len(self))
         tracks = slice(self.charges.indptr[first], self.charges.indptr[last])
         return _Sets(self.states[tracks], self.charges[first:last, tracks])

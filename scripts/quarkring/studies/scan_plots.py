@@ -154,7 +154,7 @@ def plot_scan_maps(
     path: str | Path, scan: Settings, table: pd.DataFrame, particles: pd.DataFrame
 ) -> None:
     keys = [key for key in (scan["by"], scan["x"]) if key]
-    titles = table["line"].copy()  # under pandas 2, += would change the table
+    titles = table["line"]
     for key in keys:
         titles += [f", {axis_label(key, 'aperture')} = {value_label(key, x)}" for x in table[key]]
     wrong = table["stable"] != table["predicted"]

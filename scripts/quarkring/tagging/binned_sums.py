@@ -66,7 +66,7 @@ class BinnedSums:
     sums: np.ndarray
     covariance: np.ndarray
 
-    def merged(self) -> "BinnedSums":
+    def merged(self) -> BinnedSums:
         """The same rows in a single bin."""
         joined = self.covariance.reshape(2 * self.sums.shape).sum(axis=(1, 4)).reshape(6, 6)
         return BinnedSums(self.sums.sum(axis=1, keepdims=True), joined)

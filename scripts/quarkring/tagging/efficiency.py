@@ -165,7 +165,7 @@ def _edges(bins: Bins, r: np.ndarray, weight: np.ndarray, rounding: float) -> np
         return _equal_edges(r, weight, rounding)
     try:
         edges = np.array(EDGES[bins] if isinstance(bins, str) else bins, dtype=float)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         edges = np.empty(0)
     if edges.ndim != 1 or len(edges) < 2:
         raise UserError(f'bins is {bins!r}; use "published", "belle2", "equal" or a list of edges.')

@@ -30,7 +30,7 @@ def check_sizes(inputs: Iterable[str]) -> None:
         path = Path(name)
         try:
             sizes = json.loads((path.parent / _SIZES).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             continue
         for relative, size in sizes.items():
             if (file := path.parent / relative).is_relative_to(path):

@@ -62,7 +62,7 @@ def checksum(path: str | Path) -> str:
 def _parse_python(path: Path) -> dict[str, Any]:
     try:
         tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):  # the job that runs it will say where
+    except SyntaxError, ValueError:  # the job that runs it will say where
         return {"digest": _sha256(path), "imports": [], "texts": []}
     imports, texts = [], []
     for node in ast.walk(tree):
@@ -98,7 +98,7 @@ def _parse_yaml(path: Path) -> str:
 
     try:
         return digest(yaml.serialize_all(yaml.compose_all(path.read_bytes()), canonical=True))
-    except (yaml.YAMLError, RecursionError):  # the job that reads it will say why
+    except yaml.YAMLError, RecursionError:  # the job that reads it will say why
         return _sha256(path)
 
 

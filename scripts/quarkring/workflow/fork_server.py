@@ -56,7 +56,7 @@ def submit(job: Any) -> int | None:
     with socket.socket(socket.AF_UNIX) as connection:
         try:
             connection.connect(os.environ[ADDRESS])
-        except (KeyError, OSError):
+        except KeyError, OSError:
             return None
         with suppress(ConnectionError):
             socket.send_fds(connection, [b"j"], [0, 1, 2])

@@ -29,7 +29,7 @@ def _record_path(result: Path) -> Path:
 def _record(result: Path) -> dict[str, Any]:
     try:
         return json.loads(_record_path(result).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
 
 

@@ -23,11 +23,11 @@ class Case:
     audit: dict[str, Any] | None = None
 
     @classmethod
-    def read(cls, path: str | Path) -> "Case":
+    def read(cls, path: str | Path) -> Case:
         return cls.from_plain(json.loads(Path(path).read_bytes()))
 
     @classmethod
-    def from_plain(cls, stored: Mapping[str, Any]) -> "Case":
+    def from_plain(cls, stored: Mapping[str, Any]) -> Case:
         tables = {name: pd.DataFrame(table) for name, table in stored["tables"].items()}
         return cls(stored["summary"], tables, stored["audit"])
 

@@ -63,7 +63,7 @@ def frequency_map(
 def _launch_points(*given: Any) -> list[np.ndarray]:
     try:
         arrays = np.broadcast_arrays(*(np.asarray(each, float) for each in given))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UserError(
             "x, y and dp must be numbers, or arrays of one shape with an entry for each particle; "
             "numpy.meshgrid makes those of a grid."

@@ -45,7 +45,7 @@ def given_positions(ring: at.Lattice, given: at.Lattice, positions: Any) -> Posi
         indices = np.ravel(positions)
         if indices.dtype.kind not in "iu":
             indices = given.get_uint32_index(positions)
-    except (TypeError, ValueError, IndexError):
+    except TypeError, ValueError, IndexError:
         indices = np.empty(0, int)
     if not len(indices) or indices.min() < 0 or indices.max() > len(ring):
         raise UserError(f"positions must be the indices of some elements, from 0 to {len(ring):,}.")

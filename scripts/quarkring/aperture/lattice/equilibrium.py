@@ -120,6 +120,6 @@ def emittances(ring: at.Lattice) -> dict[str, float]:
     """The equilibrium emittances, or NaN for a ring that has no equilibrium."""
     try:
         beam = equilibrium(without_apertures(with_usual_rf(ring)))
-    except (UserError, at.AtError):
+    except UserError, at.AtError:
         return {"emittance_x": math.nan, "emittance_y": math.nan}
     return {"emittance_x": beam.emittance_x, "emittance_y": beam.emittance_y}

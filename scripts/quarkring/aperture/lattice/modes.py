@@ -39,6 +39,6 @@ def find_modes(ring: at.Lattice, orbit: np.ndarray, places: np.ndarray) -> Modes
         basis = mode_basis(one_turn)
         eigenvalues = np.diag(np.linalg.solve(basis, square @ basis))
         dispersion = np.linalg.solve(np.eye(4) - square, one_turn[:4, 4])
-    except (at.AtError, np.linalg.LinAlgError):
+    except at.AtError, np.linalg.LinAlgError:
         return None
     return Modes(eigenvalues, along[:, :4, :4] @ basis, along[:, :4, :5] @ np.append(dispersion, 1))

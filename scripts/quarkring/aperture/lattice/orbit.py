@@ -172,7 +172,7 @@ def search_orbit(ring: at.Lattice, **options: float | np.ndarray) -> np.ndarray 
     try:
         with warnings.catch_warnings(action="ignore"):
             orbit, _ = ring.find_orbit(**options)
-    except (at.AtError, np.linalg.LinAlgError):
+    except at.AtError, np.linalg.LinAlgError:
         return None
     # The sixth coordinate is the lag behind the design particle, which may grow on any orbit.
     miss = (ring.track(orbit)[0].ravel() - orbit)[:5]

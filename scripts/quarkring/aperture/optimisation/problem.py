@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import at
 import numpy as np
@@ -29,7 +29,6 @@ SCREENING_SHARE = 4  # a point is first tracked for the turns divided by this
 FEWEST_SCREENING_TURNS = 32
 MARGIN = 1.3  # of a grid, around the edge from which it is sized
 NEARLY_OFF = 1e-9  # a setting that has no effect on the beam
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,7 @@ class _Seed:
         return found
 
 
-def _attempt(
+def _attempt[Result](
     faults: list[str], work: Callable[..., Result], *arguments: Any, **options: Any
 ) -> Result | None:
     try:

@@ -89,7 +89,7 @@ def _operations(given: Attributes, machine: Machine) -> list[Operation] | None:
             operations = _frame(given, "T1", "R1") + operations + _frame(given, "T2", "R2")
         if method.scaled and (scale := given.get("FieldScaling", 1)) != 1:
             operations = [_rescaling(scale), *operations, _rescaling(1 / scale)]
-    except (UnsupportedError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+    except UnsupportedError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError:
         return None
     return operations
 

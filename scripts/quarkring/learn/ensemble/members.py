@@ -24,7 +24,7 @@ class Member:
     intercepts: np.ndarray
     alphas: np.ndarray
 
-    def for_kernel(self, kernel: Any, embedded: bool = False) -> "Member":
+    def for_kernel(self, kernel: Any, embedded: bool = False) -> Member:
         """The member as prediction uses it. An odd kernel leaves no intercept, so the vote is odd.
 
         A linear kernel needs no support vectors: the coefficients become Σ coefficient × state.
@@ -37,7 +37,7 @@ class Member:
         states = self.support if embedded else kernel.embed(rows)[: len(self.support)]
         return replace(member, support=rows[:0], coefficients=states.T @ self.coefficients)
 
-    def stopped_after(self, generations: int) -> "Member":
+    def stopped_after(self, generations: int) -> Member:
         coefficients = self.coefficients[:, :generations]
         used = coefficients.any(axis=1) if len(self.support) else slice(None)
         rest = self.intercepts[:generations], self.alphas[:generations]

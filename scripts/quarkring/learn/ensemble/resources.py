@@ -15,7 +15,7 @@ SAMPLING_SECONDS = 1e-7  # for the shots of one overlap
 
 
 class EnsembleResources:
-    def __init__(self, spec: "EnsembleSpec", features: int) -> None:
+    def __init__(self, spec: EnsembleSpec, features: int) -> None:
         self.spec, self.features = spec, features
         kernel = spec.kernel
         if spec.needs_tracks:  # ten slots, of about three quantities for each variable

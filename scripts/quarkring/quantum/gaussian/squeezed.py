@@ -46,7 +46,7 @@ class States:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, events: slice) -> "States":
+    def __getitem__(self, events: slice) -> States:
         parts = self.columns[events], self.widths[events], self.variances[events]
         return States(self.rows[events], self.settings, *parts)
 

@@ -31,7 +31,7 @@ class Experiment:
         parameters: tuple[Sequence[Parameter], Sequence[Parameter]],
         measured: Sequence[int],
         device: Any = None,
-    ) -> "Experiment":
+    ) -> Experiment:
         circuit = halves[0].copy()
         circuit.barrier()
         circuit.compose(halves[1], inplace=True)

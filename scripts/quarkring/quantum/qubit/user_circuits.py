@@ -2,6 +2,7 @@
 
 import inspect
 import io
+from annotationlib import Format
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +18,9 @@ def build(source: Mapping[str, Any], size: int) -> np.ndarray:
     """Call `source["function"]` of its `file`, with `size` if it takes one, and its `options`."""
     with blamed_on(source):
         function, options = load_function(source), source["options"]
-        wanted = [key for key in inspect.signature(function).parameters if key not in options]
+        # An annotation may name a type that the user's file imports only for type checkers.
+        signature = inspect.signature(function, annotation_format=Format.STRING)
+        wanted = [key for key in signature.parameters if key not in options]
         circuit = function(*[size] * bool(wanted), **options)
         to_basis_gates(circuit)  # for its refusals, while the file can be named
     file = io.BytesIO()

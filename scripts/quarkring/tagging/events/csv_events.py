@@ -83,7 +83,7 @@ class CsvEvents(EventFile):
         try:
             with io.TextIOWrapper(pa.input_stream(self.path), encoding="utf-8-sig") as text:
                 yield text
-        except (UnicodeDecodeError, csv.Error):
+        except UnicodeDecodeError, csv.Error:
             raise UserError(
                 f"{self.path} is not Parquet, ROOT or CSV in UTF-8. "
                 'From a spreadsheet, save it as "CSV UTF-8".'

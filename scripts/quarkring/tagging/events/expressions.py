@@ -80,9 +80,9 @@ class _Expression:
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(_TOKEN.sub(self._translate, text).strip(), mode="eval")
-        except (RecursionError, MemoryError):  # how Python's parser says that it nests too deeply
+        except RecursionError, MemoryError:  # how Python's parser says that it nests too deeply
             raise too_long from None
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             raise UserError(f"{self._named} cannot be parsed. {_SYNTAX}") from None
         level: list[ast.AST] = [tree]
         for _ in range(MOST_LEVELS):

@@ -79,7 +79,7 @@ class EventFile(ABC):
     def identifiers(self) -> list[str]:
         return [name for name in IDENTIFIERS if self.has(name)]
 
-    def batches(self, names: Iterable[str]) -> Iterator["EventBatch"]:
+    def batches(self, names: Iterable[str]) -> Iterator[EventBatch]:
         """All rows, in order, of columns that the file has."""
         if self.is_empty:
             return

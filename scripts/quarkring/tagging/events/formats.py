@@ -46,7 +46,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
     # Damage surfaces as almost any exception, from whichever decoder meets it first.
     try:
         yield
-    except (UserError, MemoryError, ImportError):
+    except UserError, MemoryError, ImportError:
         raise
     except Exception as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__

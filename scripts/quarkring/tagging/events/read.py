@@ -34,7 +34,7 @@ def read_events(
     label_convention: LabelConvention = "auto",
     mask_value: float | None = None,
     variables: Sequence[str] = (),
-) -> "pd.DataFrame":
+) -> "pd.DataFrame":  # noqa: UP037, since inspect.signature would evaluate it
     """Read Parquet, ROOT or CSV files of events into memory, rows in file order.
 
     The columns are the float32 features in canonical order, then `flavour`, then the files' other
@@ -124,7 +124,7 @@ def _other_columns(file: EventFile, features: Features) -> list[str]:
     return [column for column in file.columns if column not in taken]
 
 
-def _other_frame(file: EventFile, table: pa.Table, rows: int) -> "pd.DataFrame":
+def _other_frame(file: EventFile, table: pa.Table, rows: int) -> pd.DataFrame:
     import pandas as pd
 
     columns = {}

@@ -39,7 +39,7 @@ class EncodedEvents:
     def __len__(self) -> int:
         return len(self.label)
 
-    def batches(self, size: int, order: np.ndarray) -> Iterator["EncodedEvents"]:
+    def batches(self, size: int, order: np.ndarray) -> Iterator[EncodedEvents]:
         """Of at most `size` events, and as equal as they can be."""
         for part in np.array_split(order, -(-len(order) // size)):
             tracks = Tracks(*gather(self.tracks.values, self.tracks.starts, part))

@@ -18,7 +18,7 @@ SPLIT = 4  # of the simulation's chunks, after those of testing, validation and 
 class ControlPlan:
     """`after` are the steps that the page reads, and `files` the user's."""
 
-    def __init__(self, tagging: "TaggingPlan", spec: ControlSpec) -> None:
+    def __init__(self, tagging: TaggingPlan, spec: ControlSpec) -> None:
         steps, given = tagging.steps, tagging.settings
         sources = [] if spec.simulated else find_events("tagging.control.events", spec.events)
         self.files, simulated = [source.path for source in sources], []

@@ -22,13 +22,13 @@ class Step:
     name: str
     script: Path
     settings: dict[str, Any]
-    after: list["Step"]
+    after: list[Step]
     files: Mapping[str, Sequence[str]]
     code: list[Path]
     modules: Sequence[str]
     resources: JobResources
     config_key: str
-    shortcuts: list["Step"] = field(default_factory=list)
+    shortcuts: list[Step] = field(default_factory=list)
 
     @property
     def folder(self) -> str:

@@ -153,7 +153,7 @@ class Correction:
             seen = self.ring.find_orbit(self.monitors, orbit=orbit)[1][:, [0, 2]]
             readings = ((seen - self.target) / USUAL_READING).T
             before = [plane.values for plane in self.steering]
-            changes = list(map(Feedback.cancel, self.steering, readings, gains))
+            changes = list(map(Feedback.cancel, self.steering, readings, gains, strict=True))
             sizes = USUAL_READING * np.sqrt(np.mean(np.square(changes), axis=1))
             if sizes.max() < SETTLED_ORBIT:
                 for plane, values in zip(self.steering, before, strict=True):

@@ -112,7 +112,7 @@ def chromaticities(
         with warnings.catch_warnings(action="ignore"):
             places = at.Dipole if models else None
             _, whole, at_bends = bare.get_optics(places, orbit=orbit, get_chrom=True)
-    except (at.AtError, ValueError):
+    except at.AtError, ValueError:
         return np.full(2, np.nan)
     if not models:
         return np.asarray(whole.chromaticity)

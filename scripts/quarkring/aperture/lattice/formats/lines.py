@@ -16,7 +16,7 @@ _TOKEN = re.compile(r'"[^"]*"|[-*(),]|[^\s*(),"]+')
 class Member(NamedTuple):
     repeats: int
     reflected: bool
-    content: "str | tuple[Member, ...]"  # a name in lower case, or a group in brackets
+    content: str | tuple[Member, ...]  # a name in lower case, or a group in brackets
 
 
 class Line(NamedTuple):

@@ -106,7 +106,7 @@ def _value(where: str, text: str, variables: dict[str, Any]) -> float:
         return float(evaluate(python, known))
     except NameError as error:
         cause = f"{str(error.name).removeprefix('v_')} is not defined before it"
-    except (ForbiddenExpression, SyntaxError, ArithmeticError, TypeError, ValueError):
+    except ForbiddenExpression, SyntaxError, ArithmeticError, TypeError, ValueError:
         cause = "it is not arithmetic with a real result"
     raise UserError(f"{where}: {excerpt(text)} cannot be evaluated, because {cause}; fix it.")
 

@@ -23,7 +23,7 @@ class Statement(NamedTuple):
     where: str
     text: str  # without its semicolon; of a block, the condition
     kind: Kind = "plain"
-    body: tuple["Statement", ...] = ()
+    body: tuple[Statement, ...] = ()
 
 
 def without_comments(text: str) -> str:
