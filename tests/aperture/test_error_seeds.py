@@ -54,6 +54,7 @@ def test_a_design_file_with_no_instruments_is_corrected_and_keeps_its_elements(r
     assert not any(hasattr(each, "T1") for each in ring)
 
 
+@pytest.mark.slow
 def test_a_real_cell_in_6d_stays_on_energy_and_reports_what_at_finds():
     cell = at.load_lattice(files("machine_data") / "hmba.mat").enable_6d(copy=True)
     made = error_seed(cell, None, 1)

@@ -104,6 +104,7 @@ def test_a_loaded_ring_can_be_saved(tmp_path, name, suffix):
         ),
     ],
 )
+@pytest.mark.slow
 def test_real_rings(name, gev, metres, tunes, chromaticities):
     if not REAL.is_dir():
         pytest.skip(f"the real lattices are not in {REAL}")

@@ -56,6 +56,7 @@ def test_a_real_job_runs_and_leaves_no_trace(tmp_path, monkeypatch):
     assert_same_optics(from_at(ring), from_madx(case(tmp_path, extra=same).read_text(), fresh=True))
 
 
+@pytest.mark.slow
 def test_errors_orbit_correction_and_thin_lenses(tmp_path):
     job = """
         kf = 2.45; kd = -2.05; ch: hkicker; bpm: monitor; c: line=(cell, ch, bpm);

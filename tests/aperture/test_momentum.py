@@ -91,6 +91,7 @@ def test_the_aperture_its_losses_and_the_lifetime_are_ats(scraped):
     )
 
 
+@pytest.mark.slow
 def test_few_positions_give_the_lifetime_of_all(scraped):
     few = momentum_aperture(scraped, 150)
     dense = momentum_aperture(scraped, 150, np.flatnonzero([each.Length for each in scraped]))

@@ -266,6 +266,7 @@ def test_a_request_that_cannot_work_is_refused_by_name(knobs, options, message):
         optimise_aperture(RING, knobs, **QUICK, **options)
 
 
+@pytest.mark.slow
 def test_the_workflow_scans_the_working_point(tmp_path):
     knobs = {"tune_x": [0.25, 0.45], "tune_y": [7.1, 7.3]}
     own = {"errors": False, "knobs": knobs, "optimise": {"method": "scan", "evaluations": 9}}

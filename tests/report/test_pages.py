@@ -61,6 +61,7 @@ def test_the_report_opens_alone_and_offline_with_its_answers_first(smoke, tmp_pa
         assert int(timed[1]) == len(list(smoke.glob("logs/fit/*.log")))
 
 
+@pytest.mark.slow
 def test_a_users_own_scan_needs_no_code_and_its_labels_stay_text(again):
     label = "=<img src=x> $\\bad$"
     models = ["gaussian", {"model": "gaussian", "label": label, "generations": 1}]
@@ -115,6 +116,7 @@ def test_every_default_study_has_its_caption():
     assert set(notes) == {*scans, "wigner", "binning", "ghz"}
 
 
+@pytest.mark.slow
 def test_snakemakes_own_report_has_the_same_figures_and_captions(again):
     snakemake(again, "--report", "own.html")
     found = re.findall(r'"caption": (".*?"), "mime_type"', (again / "own.html").read_text())
@@ -125,6 +127,7 @@ def test_snakemakes_own_report_has_the_same_figures_and_captions(again):
     assert sorted(" ".join(f"<p>{caption}</p>".split()) for caption in captions) == theirs
 
 
+@pytest.mark.slow
 def test_part_of_an_ensemble_is_scored_on_its_own_training_events(again):
     scan = {"models": "gaussian", "vary": {"members": [1, 4]}, "on_training": True}
     table = "results/studies/mine.csv"

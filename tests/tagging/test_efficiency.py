@@ -243,6 +243,7 @@ def pull_widths(weighting, experiments, events):
 
 
 @pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.slow
 def test_pulls_have_unit_width(weighting):
     widths, paired = pull_widths(weighting, experiments=200, events=50_000)
     # In the first bin w is within a few σ of ½, where (1 − 2w)² is far from Gaussian.

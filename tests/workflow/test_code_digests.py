@@ -76,6 +76,7 @@ def test_comments_docstrings_and_layout_are_not_code():
         ("tqdm", set(), COSTLY),
     ],
 )
+@pytest.mark.slow
 def test_upgrading_a_library_reruns_what_uses_it(monkeypatch, distribution, rerun, kept):
     before, version = steps(), metadata.version
     monkeypatch.setattr(metadata, "version", lambda n: "0" if n == distribution else version(n))
@@ -129,6 +130,7 @@ with reading_only(sys.argv[1:]):
     assert "hidden.py, which cannot be found" in run(words, tmp_path, False, **path)
 
 
+@pytest.mark.slow
 def test_a_new_kind_of_model_takes_one_package_and_one_line(again, tmp_path):
     """The package is the manual's example."""
     root, manual = (

@@ -81,6 +81,7 @@ def use_as_a_module(folder, python, smoke, **variables):
     return words
 
 
+@pytest.mark.slow
 def test_another_snakefile_uses_ours_as_a_module(tmp_path, smoke):
     words = use_as_a_module(tmp_path, sys.executable, smoke, **FROM_CHECKOUT)
     whole = run([*words[:3], "results/report.html", "-n", *words[3:]], tmp_path, **FROM_CHECKOUT)

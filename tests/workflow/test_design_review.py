@@ -89,6 +89,7 @@ def test_a_users_lattice_gets_only_what_its_config_asks_for():
     assert made(lattice="ideal.mat", frequency_map=True) == {"frequency_analysis"}
 
 
+@pytest.mark.slow
 def test_two_groups_in_4d_and_6d_with_their_seeds(tmp_path):
     ring = load_ring("builtin")
     ring.insert(0, at.Aperture("slit", [-6e-3, 6e-3, -3e-3, 3e-3]))
@@ -122,6 +123,7 @@ def test_two_groups_in_4d_and_6d_with_their_seeds(tmp_path):
     assert tracked == {"error_seed/slit-1", "momentum_aperture/slit-1"}
 
 
+@pytest.mark.slow
 def test_a_failed_seed_stops_nothing_and_counts_as_zero(tmp_path):
     changes = {"aperture": {"errors": {"seeds": 1, "scale": 100}, "required": {"area": 1e-6}}}
     snakemake(tmp_path, "boundary", "--cores", "2", changes=changes)

@@ -137,6 +137,7 @@ def test_a_name_changes_no_work(again):
     assert "fit" not in rules(rerun)
 
 
+@pytest.mark.slow
 def test_growing_an_ensemble_from_20_to_40_members_trains_only_the_new_ones(again):
     target = "results/tagging/gaussian/predictions.parquet"
     for members, shards in ((20, ["0-9", "10-19"]), (40, ["20-29", "30-39"])):
@@ -176,6 +177,7 @@ def test_a_vote_by_margins_is_saved_and_needs_no_training(again):
     assert vote == pytest.approx(tags.vote.to_numpy(), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_editing_a_library_file_reruns_what_uses_it_and_nothing_else(again, tmp_path):
     root = copy_checkout(tmp_path / "moved")
     assert planned(again, root=root) == set()

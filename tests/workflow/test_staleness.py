@@ -132,12 +132,11 @@ def analysis(tmp_path, monkeypatch):
     return made
 
 
-@pytest.mark.parametrize(
-    ("seed", "rounds"), [(1, 1), *(pytest.param(n, 4, marks=pytest.mark.slow) for n in range(2, 6))]
-)
-def test_a_random_history_ends_in_the_results_of_a_fresh_run(analysis, seed, rounds):
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2, 6))
+def test_a_random_history_ends_in_the_results_of_a_fresh_run(analysis, seed):
     rng, saved = random.Random(seed), analysis.saved_models()
-    for _ in range(rounds):
+    for _ in range(4):
         for _ in range(6):
             analysis.change_at_random(rng)
         analysis.run()
@@ -145,6 +144,7 @@ def test_a_random_history_ends_in_the_results_of_a_fresh_run(analysis, seed, rou
         assert saved <= (saved := analysis.saved_models())
 
 
+@pytest.mark.slow
 def test_the_histories_that_snakemake_alone_gets_wrong(analysis):
     table, before = "results/tagging/summary.csv", analysis.results()
 

@@ -69,6 +69,7 @@ def test_default_sizes_shrink_and_the_users_stay():
 
 
 @pytest.mark.usefixtures("cancer")
+@pytest.mark.slow
 def test_a_table_is_reported_in_its_own_terms_with_a_users_gaussian_states(tmp_path):
     (tmp_path / "states.py").write_text(STATES)
     kernel = {"map": "states", "state": "states.py:squeezed", "options": {"strength": 0.2}}

@@ -38,6 +38,7 @@ def test_a_failure_shows_its_cause_and_its_log(again):
     assert "CalledProcessError" not in output
 
 
+@pytest.mark.slow
 def test_quiet_shows_less_and_touch_shows_no_answers(again):
     changes = {"aperture": {"rays": 7}}
     output = snakemake(again, "boundary", "-c1", "--touch", changes=changes, listing=False)
@@ -91,6 +92,7 @@ def test_ctrl_c_shows_no_traceback_and_no_failure(again):
 
 
 @pytest.mark.parametrize("killed", ["job", "waiting process"])
+@pytest.mark.slow
 def test_a_forked_job_and_its_waiting_process_end_together(again, killed):
     words = slow_command(again)
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT) as workflow:

@@ -12,6 +12,7 @@ from running import ROOT, jobs, planned, rules, snakemake
 from quarkring import load_model, load_ring, read_events
 
 
+@pytest.mark.slow
 def test_lint_is_clean_and_the_dag_draws(tmp_path):
     assert "good condition" in snakemake(tmp_path, "--lint")
     assert "digraph" in snakemake(tmp_path, "--dag")
@@ -26,6 +27,7 @@ def test_a_bad_config_is_one_line_before_any_job(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_only_a_requested_job_is_refused_for_its_memory(tmp_path):
     limit = {"memory_gb": 6}
     output = snakemake(tmp_path, "--cores", "1", preset="paper", changes=limit, succeeds=False)
@@ -49,6 +51,7 @@ def test_the_reference_engines_give_the_fast_ones_results(tmp_path):
         assert np.all(np.abs(reference[score] - fast[score]) <= reference[f"{score}_err"])
 
 
+@pytest.mark.slow
 def test_a_weighted_table_with_other_taggers_and_awkward_names(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(4100, 3)), columns=["a", "<i>b</i>", "mass"])
@@ -104,6 +107,7 @@ def test_shuffled_labels_leave_nothing_to_learn(tmp_path):
     assert np.all(pd.read_csv(tmp_path / "results/tagging/summary.csv").eff < 0.005)
 
 
+@pytest.mark.slow
 def test_the_apertures_of_several_lattices(tmp_path):
     ring = load_ring(ROOT / "resources/ring/builtin.json")
     ring.save(tmp_path / "open.json")
@@ -125,6 +129,7 @@ def test_the_apertures_of_several_lattices(tmp_path):
     assert (tmp_path / "results/boundary/report.html").read_text().count("<img") == 3
 
 
+@pytest.mark.slow
 def test_the_page_says_what_was_loaded(tmp_path):
     """The bends of this job make no whole turn, and later jobs must not ask about that again."""
     ring = "rf: rfcavity, volt=0.8, harmon=92; e: elseparator, ex=1; ring: line=(12*cell, rf, e)"
@@ -158,6 +163,7 @@ def measured():
 """
 
 
+@pytest.mark.slow
 def test_a_researchers_own_circuits_run_in_both_studies_with_shots_and_noise(tmp_path):
     (tmp_path / "mine.py").write_text(MY_CIRCUITS)
     kernel = {"map": "mine.py:zz", "options": {"reps": 1}, "shots": 500}
@@ -197,6 +203,7 @@ def test_a_researchers_own_circuits_run_in_both_studies_with_shots_and_noise(tmp
     assert np.mean(np.abs(vote - tags.vote) < 1e-6) > 0.99
 
 
+@pytest.mark.slow
 def test_the_page_is_written_when_every_tagger_has_failed(tmp_path):
     pd.DataFrame({"x": 1.0, "y": np.arange(300) % 2}).to_csv(tmp_path / "table.csv")
     settings = {"events": "table.csv", "features": ["x"], "label": "y", "run": ["bdt"]}
