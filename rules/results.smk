@@ -41,6 +41,7 @@ rule publish:
 
 
 use rule publish as publish_figures with:
+    localrule: True  # `use rule` does not inherit this
     output:
         result=update(directory("results/{result}")),
     wildcard_constraints:
@@ -48,6 +49,7 @@ use rule publish as publish_figures with:
 
 
 use rule publish as publish_tags with:
+    localrule: True
     wildcard_constraints:
         result=r"tagging/[^/]+/applied/.+\.(parquet|root)",
     params:
@@ -70,6 +72,7 @@ rule cache:
 
 use rule cache as prune with:
     """Remove from the cache what the present config does not use."""
+    localrule: True
     params:
         used=steps.kept_folders,
         prune=True,
