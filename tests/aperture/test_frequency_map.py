@@ -73,6 +73,7 @@ def test_an_offset_with_no_orbit_is_a_gap_among_several_and_an_error_alone(ring)
         frequency_map(ring, 1e-4, 1e-4, dp=-0.3)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_particles(ring):
     frequency_map(ring, 1e-3, 1e-3)
     peaks = []

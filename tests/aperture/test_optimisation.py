@@ -132,6 +132,7 @@ def test_a_knob_that_hardly_moves_gains_nothing():
     assert not found.improved
 
 
+@pytest.mark.slow
 def test_with_errors_the_gain_comes_from_seeds_that_chose_nothing(monkeypatch):
     from quarkring.aperture.optimisation import problem
 
@@ -151,6 +152,7 @@ def test_a_family_that_is_switched_off_leaves_the_errors_of_the_others_as_they_a
     np.testing.assert_array_equal(off["QD"][-1].T1, on["QD"][-1].T1)
 
 
+@pytest.mark.slow
 def test_two_objectives_are_those_of_the_library_and_give_a_front():
     beam = {"bunch_current": 2e-3, "emittance_y": 1e-11}
     options = QUICK | {"turns": 30, "lifetime": beam | {"positions": 2}, "dp": 0.01}

@@ -339,6 +339,7 @@ def test_the_built_in_ring_has_the_published_figures():
     assert sum(bend.BendingAngle > 0 for bend in ring.select(at.Dipole)) == 7 * 8
 
 
+@pytest.mark.slow
 def test_the_built_in_ring_is_what_its_script_matches():
     matched = run_path(BUILTIN.with_name("match.py"))["match"]()
     for made, stored in zip(matched, at.load_lattice(BUILTIN), strict=True):

@@ -101,6 +101,7 @@ def test_upgrading_a_library_reruns_what_uses_it(monkeypatch, distribution, reru
         ("import_module(f'maps.{name}')", "maps/ring.py"),
     ],
 )
+@pytest.mark.slow
 def test_what_a_users_circuit_imports_or_reads_is_part_of_it(monkeypatch, tmp_path, source, file):
     Path(file).parent.mkdir(parents=True, exist_ok=True)
     Path("mine.py").write_text(source)

@@ -42,6 +42,7 @@ def test_a_named_result_that_is_damaged_or_missing_is_copied_again(again, smoke)
     assert (again / "results/tagging/bdt/calibration.npz").exists()
 
 
+@pytest.mark.slow
 def test_a_cached_table_that_is_cut_short_is_named_though_it_would_parse(again, smoke):
     (table,) = again.glob("results/cache/boundary_tables/*/points.csv")
     table.write_text("".join(table.read_text().splitlines(keepends=True)[:5]))

@@ -120,6 +120,7 @@ def test_c_reruns_neither_its_kernel_nor_another_model(again):
     assert planned(again, "tagging", changes=changed("gaussian", C=3)) == expected
 
 
+@pytest.mark.slow
 def test_going_back_to_an_earlier_setting_restores_its_results_from_the_cache(smoke, again):
     target = "results/tagging/gaussian/predictions.parquet"
     snakemake(again, target, "--cores", "2", changes=changed("gaussian", C=30))

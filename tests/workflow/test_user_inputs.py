@@ -99,6 +99,7 @@ def test_a_weighted_table_with_other_taggers_and_awkward_names(tmp_path):
     assert np.mean((qr > 0) == (events["a"] > 0)) > 0.9
 
 
+@pytest.mark.slow
 def test_shuffled_labels_leave_nothing_to_learn(tmp_path):
     settings = {"shuffle_labels": True, "n_test": 10_000, "run": ["gaussian", "bdt"]}
     snakemake(
