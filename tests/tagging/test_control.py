@@ -152,6 +152,25 @@ def test_without_errors_the_workflow_takes_any_given_width_in_ps():
     assert found == pytest.approx(calibrate_on_control(qr, signal, delta_t, 1.0, bins=BINS).value)
 
 
+def test_simulation_and_truth_have_the_fits_w_for_a_tagger_that_favours_one_flavour():
+    """Here w pooled over the flavours is 0.264 and 0.136, and their mean is 0.2 in both bins."""
+    random, count = np.random.default_rng(0), 100_000
+    flavour = random.choice([-1, 1], count)
+    high = random.random(count) < 0.5 + 0.2 * flavour
+    wrong = random.random(count) < 0.2 - 0.16 * flavour
+    qr = np.where(wrong, -flavour, flavour) * np.where(high, 0.9, 0.3)
+    side = signal_side(flavour, random, 0)
+    sample = side[["signal_flavour", "true_flavour"]].assign(event=range(count))
+    test = sample.assign(flavour=flavour, qr=qr, weight=1.0)
+    spec = ControlSpec(events="data.root", bins=BINS)
+    tables = control_tables(sample, {"ours": qr}, {"ours": test}, spec)
+    np.testing.assert_allclose(tables["bins"][["w", "simulated_w", "true_w"]], 0.2, atol=0.012)
+    np.testing.assert_allclose(tables["summary"][["simulated_eff", "true_eff"]], 0.36, atol=0.008)
+    b0, anti_b0 = np.array([[15_000, 35_000], [35_000, 15_000]])  # events in each bin
+    error = np.sqrt(0.04 * 0.96 / b0 + 0.36 * 0.64 / anti_b0) / 2
+    np.testing.assert_allclose(tables["bins"]["simulated_w_err"], error, rtol=0.03)
+
+
 def test_pulls_between_samples_have_unit_width_and_show_a_shift():
     random, names = np.random.default_rng(0), [f"x{k}" for k in range(20)]
     ours, theirs = random.normal(size=(2, 4000, 20))

@@ -59,6 +59,16 @@ def _mu(shares: np.ndarray) -> np.ndarray:
     return _ratio(_difference(_epsilon)(shares), 2 * _pooled(_epsilon)(shares))
 
 
+def _mean_w(shares: np.ndarray) -> np.ndarray:
+    """The mean of the two flavours' w, which is the pooled w minus μΔw/2."""
+    return _w(shares).mean(axis=-2)
+
+
+def _eff_of_mean_w(shares: np.ndarray) -> np.ndarray:
+    eff = _pooled(_epsilon)(shares) * (1 - 2 * _mean_w(shares)) ** 2
+    return np.where(np.isnan(eff), 0, eff)
+
+
 @dataclass(frozen=True)
 class BinnedSums:
     """`sums` is [flavour, bin, outcome], with B⁰ first; `covariance` is that of `sums.ravel()`."""
@@ -82,6 +92,10 @@ class BinnedSums:
             "delta_w": self._estimate(_difference(_w), self._unseen),
             "delta_eff": self._delta_eff(_difference(_eff)),
         }
+
+    def mean_of_flavours(self) -> tuple[Estimate, Estimate]:
+        """Each bin's w as the mean of the two flavours' w, and Σ ε(1 − 2w)² from that."""
+        return self._estimate(_mean_w, self._unseen_in_both), self._eff(_summed(_eff_of_mean_w))
 
     @cached_property
     def total_eff(self) -> Estimate:

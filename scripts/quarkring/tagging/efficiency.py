@@ -77,6 +77,10 @@ class TaggingEfficiency:
         estimates |= {"eff": self._sums.total_eff, "delta_eff": self._sums.total_delta_eff}
         return self._frame(self.edges[[0, -1]], np.zeros_like(self._bin), estimates)
 
+    def mean_of_flavours(self) -> tuple[Estimate, Estimate]:
+        """Each bin's w, and ε_eff, as the fit of a control sample defines them."""
+        return self._sums.mean_of_flavours()
+
     def event_shifts(self) -> np.ndarray:
         """How much each event moves ε_eff, to first order, at the place of its first row."""
         shifts = self._weight * self._sums.influence[self._cell]

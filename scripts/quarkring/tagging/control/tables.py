@@ -28,22 +28,20 @@ def control_tables(
         except UserError as error:
             raise UserError(f"tagging.control, for {name}: {error}") from None
         edges, tags = [0, *fit.table["r_high"]], simulated[name]
-        expected = tagging_efficiency(
+        w, eff = tagging_efficiency(
             tags["flavour"], tags["qr"], edges, tags["weight"], tags["event"]
-        )
+        ).mean_of_flavours()
         row: dict[str, Any] = {"events": len(sample), "eff": fit.value, "eff_err": fit.error}
-        row |= {"simulated_eff": expected.value, "simulated_eff_err": expected.error}
+        row |= {"simulated_eff": eff.value[0], "simulated_eff_err": np.sqrt(eff.variance[0])}
         row["fitted_share"] = fit.table["epsilon"][fit.table["w"].notna()].sum()
         row["reversed"] = fit.reversed
-        bins = fit.table.assign(
-            simulated_w=expected.table["w"], simulated_w_err=expected.table["w_err"]
-        )
+        bins = fit.table.assign(simulated_w=w.value, simulated_w_err=np.sqrt(w.variance))
         if TRUTH in sample:
             signal = sample[TRUTH].to_numpy() != 0
-            truth = tagging_efficiency(sample[TRUTH][signal], qr[signal], edges)
-            bins["true_w"], pulls = truth.table["w"], (bins["w"] - truth.table["w"]) / bins["w_err"]
+            w, eff = tagging_efficiency(sample[TRUTH][signal], qr[signal], edges).mean_of_flavours()
+            bins["true_w"], pulls = w.value, (bins["w"] - w.value) / bins["w_err"]
             row |= {
-                "true_eff": truth.value,
+                "true_eff": eff.value[0],
                 "true_chi2": (pulls**2).sum(),
                 "true_bins": pulls.count(),
             }
