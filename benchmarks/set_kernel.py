@@ -82,7 +82,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, nargs="+", default=[2000, 40_000, 100_000])
     parser.add_argument("--seed", type=int, default=SEED)
     given = parser.parse_args()
-    print_table([f"a pair of {MODES}-mode states", "thewalrus", "ratio"], [own_states()])
+    print_table([f"one pair of {MODES}-mode states", "thewalrus", "ratio"], [own_states()])
     with tempfile.TemporaryDirectory() as folder:
         sizes = {"train": max(given.events), "validation": 30_000, "test": 100_000}
         dataset = simulated(Path(folder), given.seed, **sizes)
