@@ -1,6 +1,6 @@
-"""Sixteen numbers side by side, as one Numba value.
+"""Several numbers side by side, as one Numba value.
 
-The kernels run sixteen events, or sixteen pairs of events, in the lanes of a vector. Saying so
+The kernels run events, pairs of events or particles in the lanes of a vector. Saying so
 outright keeps their sums in registers, which the auto-vectoriser does not manage. LLVM maps the
 type to whatever the processor has: AVX-512, AVX2 or NEON.
 
@@ -16,25 +16,24 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
-# The tracker holds a dozen vectors of doubles at once. Sixteen lanes of each fit in the registers
+# A kernel holds about a dozen vectors at once. Sixteen lanes of each fit in the registers
 # of AVX-512, but elsewhere spill to memory and take up to twice as long as eight.
 _FEATURES = getattr(config, "CPU_FEATURES", None)
 _FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
-WIDTH = 16 if "+avx512f" in _FEATURES else 8
+LANES = 16 if "+avx512f" in _FEATURES else 8
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any, width: int = LANES) -> None:
-        self.dtype, self.width = dtype, width
-        super().__init__(name=f"Lanes({dtype}, {width})")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype}, {LANES})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         scalar = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(scalar, lanes.width))
+        super().__init__(manager, lanes, ir.VectorType(scalar, LANES))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: Lanes) -> Any:
@@ -50,7 +49,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes)
     vector, index = context.get_value_type(wanted), ir.IntType(32)
     scalar = context.cast(builder, value, given, wanted.dtype)
     first = builder.insert_element(vector(ir.Undefined), scalar, index(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(index, wanted.width)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, LANES)(None))
 
 
 def _call(builder: Any, name: str, returns: Any, vector: Any) -> Any:
@@ -60,17 +59,14 @@ def _call(builder: Any, name: str, returns: Any, vector: Any) -> Any:
     return builder.call(function, [vector])
 
 
-def _loader(width: int) -> Any:
-    @intrinsic
-    def load(_: Any, array: Any, offset: Any) -> Any:
-        lanes = Lanes(array.dtype, width)
+@intrinsic
+def _load(_: Any, array: Any, offset: Any) -> Any:
+    lanes = Lanes(array.dtype)
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.load(_address(context, builder, signature, arguments, lanes), align=4)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, lanes), align=4)
 
-        return lanes(array, types.intp), generate
-
-    return load
+    return lanes(array, types.intp), generate
 
 
 @intrinsic
@@ -81,18 +77,15 @@ def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
     if not isinstance(value, Lanes):
         return None
-    return types.none(array, types.intp, Lanes(array.dtype, value.width)), generate
+    return types.none(array, types.intp, Lanes(array.dtype)), generate
 
 
-def _filler(width: int) -> Any:
-    @intrinsic
-    def splat(_: Any, array: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return _as_lanes(context, builder, arguments[1], value, signature.return_type)
+@intrinsic
+def _splat(_: Any, array: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _as_lanes(context, builder, arguments[1], value, signature.return_type)
 
-        return Lanes(array.dtype, width)(array, value), generate
-
-    return splat
+    return Lanes(array.dtype)(array, value), generate
 
 
 def _lanewise(emit: Callable[..., Any], returns: Any = None) -> Any:
@@ -142,11 +135,9 @@ def _any_greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.icmp_unsigned("!=", greater, greater.type(0))
 
 
-load: Any = _loader(LANES)  # load(array, offset)
-load_doubles: Any = _loader(WIDTH)
+load: Any = _load  # load(array, offset)
 store: Any = _store  # store(array, offset, vector)
-splat: Any = _filler(LANES)  # splat(array, number): the number in every lane, as the array's type
-splat_doubles: Any = _filler(WIDTH)
+splat: Any = _splat  # splat(array, number): the number in every lane, as the array's type
 largest: Any = _largest  # largest(vector): a number
 # These take one tuple: sqrt((a,)); if_greater((a, b, c, d)) for c if a > b else d; and
 # any_greater((a, b)), which is true if a > b in any lane.

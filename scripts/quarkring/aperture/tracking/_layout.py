@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from quarkring.fast.jit import inlined
-from quarkring.fast.simd import load_doubles as load
-from quarkring.fast.simd import store
+from quarkring.fast.simd import load, store
 
 BLOCK = 128  # particles: enough to hide the latency of a kick, and few enough for the first cache
 ROW = BLOCK + 8  # rows a multiple of 4 kB apart would contend for one place in that cache

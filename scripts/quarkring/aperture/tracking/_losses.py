@@ -14,8 +14,7 @@ from quarkring.aperture.tracking._layout import (
     transverse,
 )
 from quarkring.fast.jit import inlined
-from quarkring.fast.simd import WIDTH, any_greater, if_greater, splat_doubles, store
-from quarkring.fast.simd import load_doubles as load
+from quarkring.fast.simd import LANES, any_greater, if_greater, load, splat, store
 
 NEARLY_ONE = 1 - 2.0**-53  # in AT, a particle on an ellipse is lost, and one on a rectangle is not
 
@@ -38,7 +37,7 @@ def _excess(values: np.ndarray, at: int, x: Any, y: Any) -> Any:
 @inlined
 def chamber(block: np.ndarray, end: int, values: np.ndarray, at: int, a: int, b: int) -> None:
     """Loses the particles whose coordinates `a` and `b` are outside. Parameters: a chamber."""
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         excess = _excess(values, at, load(block, v + a), load(block, v + b))
         if any_greater((excess, 0.0)):
             store(block, v + X, if_greater((excess, 0.0, np.nan, load(block, v + X))))
@@ -47,7 +46,7 @@ def chamber(block: np.ndarray, end: int, values: np.ndarray, at: int, a: int, b:
 @inlined
 def amplitude_limit(block: np.ndarray, end: int) -> None:
     """Loses the particles with any of |x|, |px|, |y|, |py| and |δ| above 1, as AT does."""
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         delta = load(block, v + DELTA)
         if any_greater((x * x + px * px + y * y + py * py + delta * delta, 1.0)):
@@ -78,7 +77,7 @@ def stretch(block: np.ndarray, end: int, values: np.ndarray, at: int, path_lengt
     """
     coupled, first, chambers = values[at] != 0, int(values[at + 1]), int(values[at + 2])
     q = at + 26
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         z = transverse(block, v)
         x, px, y, py = z
         if path_length:
@@ -96,7 +95,7 @@ def stretch(block: np.ndarray, end: int, values: np.ndarray, at: int, path_lengt
         x, y = _rows(values, at + 6, coupled, z)
         px, py = _rows(values, at + 16, coupled, z)
         if last > first:
-            excess = splat_doubles(values, 0.0)
+            excess = splat(values, 0.0)
             for check in range(first, last, CHECK_SIZE):
                 a, b = _rows(values, check + 5, coupled, z)
                 excess = _larger(_excess(values, check, a, b), excess)

@@ -19,8 +19,7 @@ from quarkring.aperture.tracking._layout import (
     transverse,
 )
 from quarkring.fast.jit import inlined
-from quarkring.fast.simd import WIDTH, splat_doubles, store
-from quarkring.fast.simd import load_doubles as load
+from quarkring.fast.simd import LANES, load, splat, store
 
 OUTER_KICK = 1 / (2 - 2 ** (1 / 3))
 INNER_KICK = 1 - 2 * OUTER_KICK
@@ -41,12 +40,12 @@ def field(values: np.ndarray, at: int, form: int, order: int, x: Any, y: Any) ->
     if form == QUADRUPOLE:
         return top * x + values[at + 2], top * y + values[at + 3]
     twice, square, last = x + x, x * x + y * y, at + 2 * order
-    b, b_before = splat_doubles(values, top), splat_doubles(values, 0.0)
+    b, b_before = splat(values, top), splat(values, 0.0)
     if form == NORMAL:
         for term in range(at + 2, last, 2):
             b, b_before = values[term] - square * b_before + twice * b, b
         return values[last] - square * b_before + x * b, values[last + 1] + y * b
-    a, a_before = splat_doubles(values, values[at + 1]), b_before
+    a, a_before = splat(values, values[at + 1]), b_before
     for term in range(at + 2, last, 2):
         b, b_before = values[term] - square * b_before + twice * b, b
         a, a_before = values[term + 1] - square * a_before + twice * a, a
@@ -79,7 +78,7 @@ def magnet(block: np.ndarray, end: int, values: np.ndarray, at: int, path_length
     h, form, order = values[at + 2], int(values[at + 4]), int(values[at + 5])
     step = values[at]
     for done in range(int(values[at + 1])):
-        for v in range(0, end, WIDTH):
+        for v in range(0, end, LANES):
             x, px, y, py = transverse(block, v)
             inverse, ct = load(block, v + INVERSE), load(block, v + CT)
             for kick in range(3):
@@ -106,7 +105,7 @@ def radiating_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -
     for kick in range(3 * int(values[at + 1])):
         length, strength = _stage(values[at], kick // 3, kick % 3)
         rate = values[at + 3] * strength
-        for v in range(0, end, WIDTH):
+        for v in range(0, end, LANES):
             x, px, y, py = transverse(block, v)
             delta, inverse = load(block, v + DELTA), load(block, v + INVERSE)
             xp, yp, p = px * inverse, py * inverse, 1.0 + delta
@@ -141,7 +140,7 @@ def curved_magnet(
         length = step * (INNER_DRIFT if 0 < stage % 4 < 3 else OUTER_DRIFT)
         strength = step * (INNER_KICK if stage % 4 == 1 else OUTER_KICK)
         bend = 0.5 * h * length
-        for v in range(0, end, WIDTH):
+        for v in range(0, end, LANES):
             x, px, y, py = transverse(block, v)
             inverse = load(block, v + INVERSE)
             xp, yp, reach = px * inverse, py * inverse, length + 2.0 * bend * x
@@ -179,7 +178,7 @@ def curved_magnet(
 @inlined
 def _cos_and_sinc(values: np.ndarray, square: Any) -> tuple[Any, Any]:
     """cos θ and sin θ / θ from θ², of either sign, by their series. Exact for |θ| up to 5."""
-    cos, sinc = splat_doubles(values, 1.0), splat_doubles(values, 1.0)
+    cos, sinc = splat(values, 1.0), splat(values, 1.0)
     for n in range(36, 0, -2):
         cos = 1.0 - cos * (square * (1.0 / (n * (n - 1))))
         sinc = 1.0 - sinc * (square * (1.0 / (n * (n + 1))))
@@ -194,7 +193,7 @@ def linear_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
     in the path length: the factors of x² and of y², and whether x x′ stands in for y y′.
     """
     length, h, dispersion = values[at], values[at + 3], values[at + 4]
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         delta, inverse = load(block, v + DELTA), load(block, v + INVERSE)
         xp, yp, p = px * inverse, py * inverse, 1.0 + delta
@@ -218,7 +217,7 @@ def linear_magnet(block: np.ndarray, end: int, values: np.ndarray, at: int) -> N
 def solenoid(block: np.ndarray, end: int, values: np.ndarray, at: int) -> None:
     """Focusing by g² in both planes and a rotation by g L, for g = K/2(1 + δ). Parameters: L, K."""
     length = values[at]
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         inverse, half = load(block, v + INVERSE), 0.5 * values[at + 1]
         g, xp, yp = half * inverse, px * inverse, py * inverse

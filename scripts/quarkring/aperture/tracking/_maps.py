@@ -18,15 +18,14 @@ from quarkring.aperture.tracking._layout import (
 )
 from quarkring.aperture.tracking._magnets import field
 from quarkring.fast.jit import inlined
-from quarkring.fast.simd import WIDTH, store
-from quarkring.fast.simd import load_doubles as load
+from quarkring.fast.simd import LANES, load, store
 
 
 @inlined
 def drift(block: np.ndarray, end: int, values: np.ndarray, at: int) -> None:
     """x += L x′, y += L y′, ct += L (x′² + y′²)/2. Parameter: L."""
     length = values[at]
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         inverse = load(block, v + INVERSE)
         xp, yp = px * inverse, py * inverse
@@ -43,7 +42,7 @@ def thin_kick(block: np.ndarray, end: int, values: np.ndarray, at: int) -> None:
     """
     angle_x, angle_y = values[at], values[at + 1]
     form, order = int(values[at + 3]), int(values[at + 4])
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         delta, inverse = load(block, v + DELTA), load(block, v + INVERSE)
         by, bx = field(values, at + 5, form, order, x, y)
@@ -61,7 +60,7 @@ def bend_edge(block: np.ndarray, end: int, values: np.ndarray, at: int) -> None:
     exact for |u| up to 1, so that the whole takes one division.
     """
     tangent = values[at + 3]
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         inverse = load(block, v + INVERSE)
         u = (values[at + 4] * px - values[at + 5]) * inverse
@@ -80,7 +79,7 @@ def curved_edge(block: np.ndarray, end: int, values: np.ndarray, at: int) -> Non
     Parameters: fx, fy, T₁₁₁, T₁₃₃, T₂₁₁, T₂₃₃ and T₄₁₃. The other terms follow from these.
     """
     t111, t133 = values[at + 2], values[at + 3]
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         xx, yy = x * x, y * y
         new_px = px + values[at] * x + 2.0 * t111 * (y * py - x * px)
@@ -95,7 +94,7 @@ def quadrupole_fringe(block: np.ndarray, end: int, values: np.ndarray, at: int) 
 
     Parameter: K/12, with the opposite sign at an exit.
     """
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         inverse = load(block, v + INVERSE)
         u, xx, yy = values[at] * inverse, x * x, y * y
@@ -109,7 +108,7 @@ def quadrupole_fringe(block: np.ndarray, end: int, values: np.ndarray, at: int) 
 @inlined
 def matrix(block: np.ndarray, end: int, values: np.ndarray, at: int) -> None:
     """z = M z + t. Parameters: each row of M, followed by its element of t."""
-    for v in range(0, end, WIDTH):
+    for v in range(0, end, LANES):
         x, px, y, py = transverse(block, v)
         delta, ct = load(block, v + DELTA), load(block, v + CT)
         for row in range(6):

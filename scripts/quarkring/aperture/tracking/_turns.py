@@ -33,8 +33,7 @@ from quarkring.aperture.tracking._maps import (
     thin_kick,
 )
 from quarkring.fast.jit import compiled
-from quarkring.fast.simd import WIDTH, store
-from quarkring.fast.simd import load_doubles as load
+from quarkring.fast.simd import LANES, load, store
 
 
 @compiled
@@ -67,7 +66,7 @@ def run_turns(
             count, waiting = count + 1, waiting + 1
         if count == 0:
             return
-        for v in range(0, count, WIDTH):  # afresh, so that an interruption changes no rounding
+        for v in range(0, count, LANES):  # afresh, so that an interruption changes no rounding
             store(block, v + INVERSE, 1.0 / (1.0 + load(block, v + DELTA)))
 
         for index in range(len(codes)):

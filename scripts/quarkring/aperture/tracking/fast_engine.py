@@ -16,7 +16,7 @@ from quarkring.aperture.tracking.merging import keeps_momentum, merged
 from quarkring.aperture.tracking.passes import Machine
 from quarkring.aperture.tracking.program import Program
 from quarkring.aperture.tracking.translation import translate
-from quarkring.fast.simd import WIDTH
+from quarkring.fast.simd import LANES
 from quarkring.fast.threads import parallel_map, thread_count
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class FastEngine(Engine):
     `left_to_at` counts, by pass method, the elements that AT tracks within each turn.
     """
 
-    lanes = WIDTH
+    lanes = LANES
     work_per_call = 200_000_000
 
     def __init__(
@@ -116,8 +116,8 @@ class FastEngine(Engine):
         pieces, threads = [], self.threads if work_to_do > WORTH_SHARING else 1
         for delta, group in self._by_momentum(particles, chosen):
             # Neighbours have like fates, so the threads get every other vector of them.
-            parts = min(threads, -(-len(group) // WIDTH))
-            owner = np.arange(len(group)) // WIDTH % max(parts, 1)
+            parts = min(threads, -(-len(group) // LANES))
+            owner = np.arange(len(group)) // LANES % max(parts, 1)
             pieces += [(delta, group[owner == part]) for part in range(parts)]
 
         def work(piece: tuple[float | None, np.ndarray]) -> None:

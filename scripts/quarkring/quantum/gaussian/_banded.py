@@ -92,7 +92,7 @@ def _entry(own: np.ndarray, others: np.ndarray, at: int) -> Any:
 def _factorise(
     own: np.ndarray, others: np.ndarray, first: int, modes: int, width: int, work: np.ndarray
 ) -> tuple[Any, Any]:
-    """δᵀS⁻¹δ and det S − 1 for one event against sixteen, by Cholesky's S = LLᵀ, four rows a step.
+    """δᵀS⁻¹δ and det S − 1 for one event against several, by Cholesky's S = LLᵀ, four rows a step.
 
     Column j of `work` gets L⁻¹δ for both means, then L[j + d, j] for d < width, then zeros.
     Pivots and the determinant are stored minus 1, since float32 roundings near 1 would add up.
@@ -145,7 +145,7 @@ def overlaps(
     work: np.ndarray,
     matrix: np.ndarray,
 ) -> None:
-    """K = exp(−¼ δᵀS⁻¹δ)/√det S over both quadratures, with sixteen right events in the lanes."""
+    """K = exp(−¼ δᵀS⁻¹δ)/√det S over both quadratures, with the right events in the lanes."""
     factorisations, modes, stride, _ = others.shape
     own = np.zeros((len(left), factorisations * modes * stride), left.dtype)
     for i in range(len(left)):

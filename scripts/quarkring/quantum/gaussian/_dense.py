@@ -10,7 +10,7 @@ from quarkring.fast.simd import LANES, load, splat, sqrt, store
 def overlaps(
     left: np.ndarray, right: np.ndarray, others: np.ndarray, work: np.ndarray, matrix: np.ndarray
 ) -> None:
-    """K = exp(−½ δᵀS⁻¹δ)/√det S, with S = A + B and δ = a − b, and sixteen right states at once.
+    """K = exp(−½ δᵀS⁻¹δ)/√det S, with S = A + B and δ = a − b, and several right states at once.
 
     A state is [n + 1, n]: its matrix A, and then its means a. With δ as a last row under S,
     Cholesky's S = LLᵀ leaves L⁻¹δ there. `work` holds L, two of whose rows are found together.

@@ -1,4 +1,4 @@
-"""Numba kernels of the batched simulator, with sixteen events in the lanes.
+"""Numba kernels of the batched simulator, with one event in each lane.
 
 A state is [amplitude, real or imaginary part, lane]. Here a complex number is a pair of vectors,
 and a 2 × 2 matrix is four such pairs, row by row. `circuit` is (gates, slots, terms, cos and sin of
