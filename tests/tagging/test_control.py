@@ -7,7 +7,7 @@ from iminuit import Minuit
 from scipy.integrate import quad
 from scipy.stats import norm
 
-from quarkring import UserError, calibrate_on_control
+from quarkring import UserError, calibrate_on_control, tagging_efficiency
 from quarkring.tagging.control.comparison import Sample, compare_samples
 from quarkring.tagging.control.resolution import TimeModel
 from quarkring.tagging.control.spec import DELTA_M, TAU, ControlSpec, FitSpec
@@ -169,6 +169,15 @@ def test_simulation_and_truth_have_the_fits_w_for_a_tagger_that_favours_one_flav
     b0, anti_b0 = np.array([[15_000, 35_000], [35_000, 15_000]])  # events in each bin
     error = np.sqrt(0.04 * 0.96 / b0 + 0.36 * 0.64 / anti_b0) / 2
     np.testing.assert_allclose(tables["bins"]["simulated_w_err"], error, rtol=0.03)
+
+
+def test_a_rare_flavour_without_a_wrong_tag_leaves_the_mean_w_uncertain():
+    flavour, qr = np.repeat([[1, 0.9], [1, -0.9], [-1, -0.9], [-1, -0.3]], [950, 50, 3, 997], 0).T
+    w, eff = tagging_efficiency(flavour, qr, BINS).mean_of_flavours()
+    assert np.isnan(w.value[0])
+    assert w.value[1] == pytest.approx(0.025)
+    assert np.sqrt(w.variance[1]) == pytest.approx(1 / 6, rel=0.01)  # half of one event in three
+    assert np.sqrt(eff.variance[0]) > 0.2
 
 
 def test_pulls_between_samples_have_unit_width_and_show_a_shift():

@@ -49,8 +49,12 @@ def test_run_goes_on_under_the_right_python_if_it_is_on_the_path(tmp_path):
     (tmp_path / ".python-version").write_text("3.99\n")
     words = [sys.executable, "run", "pytest", "-x"]
     assert "need Python 3.99" in run(words, tmp_path, succeeds=False)
-    (tmp_path / "python3.99").write_text('#!/bin/sh\necho "started with $*"\n')
-    (tmp_path / "python3.99").chmod(0o755)
+    program = tmp_path / "python3.99"
+    program.touch(0o755)
+    for script in ("exit 127", 'echo "3.11 $0"'):  # a shim that fails, and another version
+        program.write_text(f"#!/bin/sh\n{script}\n")
+        assert "need Python 3.99" in run(words, tmp_path, False, PATH=str(tmp_path))
+    program.write_text('#!/bin/sh\n[ "$1" = -c ] && echo "3.99 $0" || echo "started with $*"\n')
     assert run(words, tmp_path, PATH=str(tmp_path)) == "started with run pytest -x\n"
 
 

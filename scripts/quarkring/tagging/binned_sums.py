@@ -95,7 +95,9 @@ class BinnedSums:
 
     def mean_of_flavours(self) -> tuple[Estimate, Estimate]:
         """Each bin's w as the mean of the two flavours' w, and Σ ε(1 − 2w)² from that."""
-        return self._estimate(_mean_w, self._unseen_in_both), self._eff(_summed(_eff_of_mean_w))
+        w = self._estimate(_mean_w, self._unseen)
+        eff = self._estimate(_summed(_eff_of_mean_w), self._unseen)
+        return w, _with_second_order(eff, _pooled(_epsilon)(self.sums / self._totals), w)
 
     @cached_property
     def total_eff(self) -> Estimate:
